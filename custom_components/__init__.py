@@ -1,0 +1,99 @@
+"""The components that the bundles' configs name, each as ``custom_components.Name``."""
+
+from custom_components.errors import InputError
+from custom_components.inferers.heart_crop import HeartCropInferer
+from custom_components.inferers.precision import MixedPrecisionInferer, PosteriorInferer
+from custom_components.inferers.uncertainty import UncertaintyInferer
+from custom_components.io.cases import find_cases
+from custom_components.io.evaluation_sets import find_test_sets
+from custom_components.io.labelled import find_labelled_cases, select_split
+from custom_components.io.store import OutputFolder
+from custom_components.losses.bce_dice import BceDiceLoss
+from custom_components.losses.variational import BayeSegLoss, Priors
+from custom_components.networks.bayeseg import BayeSeg
+from custom_components.networks.bayeseg_paper import ResidualStack, UnpaddedUNet
+from custom_components.networks.compact_unet import CompactUNet
+from custom_components.networks.paper_unet import PaperUNet
+from custom_components.phantom import Phantom
+from custom_components.settings import as_bool, as_path, report_errors_plainly
+from custom_components.transforms.intensity import FillMissingd, ScaleStackIntensityd
+from custom_components.transforms.load import LoadImageStackd
+from custom_components.transforms.paper_augmentation import RandBayeSegPaperCrops, RandSaxPaperCrops
+from custom_components.transforms.postprocess import CloseSlicesd, KeepLargestComponentd
+from custom_components.transforms.random_crops import RandHeartCrops
+from custom_components.transforms.random_intensity import (
+    RandContrastCurve,
+    RandScannerEffects,
+    RandTissueContrast,
+    RandWallEnhancement,
+    WithSourceContrast,
+)
+from custom_components.transforms.simulated_contrast import SimulateContrastd
+from custom_components.transforms.slices import SliceDataset
+from custom_components.transforms.stack import CropPaddingd, OrientStackd, RestoreGridd
+from custom_components.workflows.case_evaluator import CaseEvaluator
+from custom_components.workflows.case_writer import CaseWriter
+from custom_components.workflows.checkpoints import TrainingCheckpoints, load_weights, run_folder
+from custom_components.workflows.cohort import CohortReport, list_cases
+from custom_components.workflows.muon import ConvMuon
+from custom_components.workflows.progress import Progress, loss_terms
+from custom_components.workflows.schedules import StopWhenStale, warmup_linear_decay
+from custom_components.workflows.validation import StackDice
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BayeSeg",
+    "BayeSegLoss",
+    "BceDiceLoss",
+    "CaseEvaluator",
+    "CaseWriter",
+    "CloseSlicesd",
+    "CohortReport",
+    "CompactUNet",
+    "ConvMuon",
+    "CropPaddingd",
+    "FillMissingd",
+    "HeartCropInferer",
+    "InputError",
+    "KeepLargestComponentd",
+    "LoadImageStackd",
+    "MixedPrecisionInferer",
+    "OrientStackd",
+    "OutputFolder",
+    "PaperUNet",
+    "Phantom",
+    "PosteriorInferer",
+    "Priors",
+    "Progress",
+    "RandBayeSegPaperCrops",
+    "RandContrastCurve",
+    "RandHeartCrops",
+    "RandSaxPaperCrops",
+    "RandScannerEffects",
+    "RandTissueContrast",
+    "RandWallEnhancement",
+    "ResidualStack",
+    "RestoreGridd",
+    "ScaleStackIntensityd",
+    "SimulateContrastd",
+    "SliceDataset",
+    "StackDice",
+    "StopWhenStale",
+    "TrainingCheckpoints",
+    "UncertaintyInferer",
+    "UnpaddedUNet",
+    "WithSourceContrast",
+    "as_bool",
+    "as_path",
+    "find_cases",
+    "find_labelled_cases",
+    "find_test_sets",
+    "list_cases",
+    "load_weights",
+    "loss_terms",
+    "report_errors_plainly",
+    "run_folder",
+    "select_split",
+    "warmup_linear_decay",
+]

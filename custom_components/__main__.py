@@ -1,0 +1,47 @@
+"""Command line helpers. Training and inference go through ``python -m monai.bundle run``."""
+
+from pathlib import Path
+
+import fire
+import monai.bundle
+
+from custom_components.errors import InputError, root_cause
+from custom_components.io.nifti import write_nifti
+from custom_components.io.scan import make_header
+from custom_components.phantom import Phantom
+from custom_components.settings import as_path, report_errors_plainly
+
+BUNDLES = Path(__file__).parent.parent / "bundles"
+
+
+def demo(input: object = None, output: object = "output/demo") -> None:
+    """Run each bundle on a generated beating heart, or on the file or folder ``input``."""
+    folder = as_path(output)
+    source = _write_phantom(folder / "phantom") if input is None else as_path(input)
+    failure = None
+    for bundle in sorted(BUNDLES.glob("*/configs/inference.json"), reverse=True):
+        root = bundle.parents[1]
+        try:
+            monai.bundle.run(
+                config_file=str(bundle), bundle_root=root, dataset_dir=source, output_dir=folder / root.name
+            )
+        except RuntimeError as error:
+            if not isinstance(root_cause(error), InputError):
+                raise
+            failure = failure or error
+    if failure:
+        raise failure
+
+
+def _write_phantom(folder: Path) -> Path:
+    phantom = Phantom()
+    image = phantom.image()
+    write_nifti(folder / "phantom.nii.gz", image, make_header(phantom.world_from_voxel, image.shape, 0.045))
+    edv_ml, esv_ml = (extreme(phantom.volumes_ml(f)["lv_ml"] for f in range(phantom.frames)) for extreme in (max, min))
+    print(f"The phantom's true LV: EDV {edv_ml:.1f} ml, ESV {esv_ml:.1f} ml, EF {100 - 100 * esv_ml / edv_ml:.1f} %")
+    return folder
+
+
+if __name__ == "__main__":
+    report_errors_plainly()
+    fire.Fire({"demo": demo})

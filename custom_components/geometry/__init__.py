@@ -1,0 +1,1 @@
+"""Pure functions on arrays and affines. World coordinates are RAS millimetres."""

@@ -1,0 +1,171 @@
+"""Slice-by-slice inference that spends its arithmetic on the heart."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from monai.data import MetaTensor
+from monai.inferers import Inferer
+from nibabel.affines import voxel_sizes
+from torch import Tensor
+
+from custom_components.errors import InputError
+from custom_components.geometry.grids import Box, bounding_box
+from custom_components.geometry.sampling import resize
+from custom_components.geometry.window import Window, union
+from custom_components.inferers.folding import FoldCache, FoldedNetwork
+from custom_components.inferers.precision import choose_dtype
+
+FIELD_OF_VIEW_MM = (20, 1000)
+_BATCH_PIXELS = 12 * 128 * 128
+_GUARD_MM = 5.0
+_SMALLEST_STRUCTURE_MM2 = 100.0
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What travels with a prediction, under ``meta["extras"]``.
+
+    Attributes:
+        confidence: for each frame, the mean foreground Dice that the network's own probabilities predict.
+        maps: (X, Y, Z, frames) images by name, on the grid ``world_from_voxel``.
+    """
+
+    confidence: list[float]
+    maps: dict[str, np.ndarray]
+    world_from_voxel: np.ndarray
+    ndim = 0
+
+    def item(self) -> Self:
+        """Pass for a scalar, since MONAI decollates no other object in the metadata."""
+        return self
+
+
+class _Pass(NamedTuple):
+    """One frame's labels (Z, H, W); its maps, within the window only; and each foreground class's expected Dice."""
+
+    labels: np.ndarray
+    maps: dict[str, np.ndarray]
+    expected_dice: Tensor
+
+
+class HeartCropInferer(Inferer):
+    """Find the heart on the middle slice, then segment every slice of every frame in a window around it.
+
+    The window grows, and the frame is done again, whenever the mask comes near its edge. If the middle slice does
+    not show every structure, whole slices are searched.
+
+    Takes one case as a (1, frames, X, Y, Z) ``MetaTensor``, and any 2D network that gives logits. The logits are
+    interpolated to that grid, but a whole cine's would not fit in memory, so the result is their uint8 argmax.
+
+    Args:
+        spacing_mm: the pixel size that the network was trained at.
+        margin_mm: room around the heart; None always segments whole slices.
+        size_multiple: the network's input sides are multiples of this.
+        precision: ``auto``, ``float32`` or ``bfloat16``.
+    """
+
+    def __init__(
+        self, spacing_mm: float = 1.5, margin_mm: float | None = 22.0, size_multiple: int = 16, precision: str = "auto"
+    ) -> None:
+        self.spacing_mm = spacing_mm
+        self.margin_mm = margin_mm
+        self.size_multiple = size_multiple
+        self.precision = precision
+        self._cache = FoldCache()
+
+    def __call__(self, inputs: Any, network: Any, *args: Any, **kwargs: Any) -> MetaTensor:
+        world_from_voxel = inputs.affine.reshape(4, 4).numpy()
+        pixel_mm = voxel_sizes(world_from_voxel)[1::-1]
+        _check_field_of_view(pixel_mm * inputs.shape[3:1:-1])
+        folded = self._cache.get(network, choose_dtype(self.precision, inputs.device))
+        with torch.no_grad():
+            labels, maps, confidence = self._segment_cine(inputs.as_tensor()[0].permute(0, 3, 2, 1), pixel_mm, folded)
+        extras = Extras(confidence, {name: planes.T for name, planes in maps.items()}, world_from_voxel)
+        prediction = MetaTensor(torch.from_numpy(labels).permute(0, 3, 2, 1)[None], meta=dict(inputs.meta))
+        prediction.meta["extras"], prediction.is_batch = extras, inputs.is_batch
+        return prediction
+
+    def maps(self, slices: Tensor, logits: Tensor, network: FoldedNetwork) -> dict[str, Tensor]:
+        """Give (B, 1, H, W) images to carry along with the labels of the network's input ``slices``."""
+        return {}
+
+    def _segment_cine(
+        self, cine: Tensor, pixel_mm: np.ndarray, network: FoldedNetwork
+    ) -> tuple[np.ndarray, dict[str, np.ndarray], list[float]]:
+        """Label (frames, Z, H, W)."""
+        heart = self._search(cine[0], pixel_mm, network)
+        labels, maps, confidence = np.zeros(cine.shape, np.uint8), {}, []
+        for frame, stack in enumerate(cine):
+            while True:
+                window = self._window(heart, stack, pixel_mm)
+                found = self._segment(stack, window, network)
+                if union(window.inside, _box_around(found.labels, _GUARD_MM, pixel_mm)) == window.inside:
+                    break
+                heart = union(window.inside, _box_around(found.labels, max(self.margin_mm or 0, _GUARD_MM), pixel_mm))
+            heart = heart or _box_around(found.labels, self.margin_mm, pixel_mm)
+            labels[frame] = found.labels
+            confidence.append(float(found.expected_dice.mean()))
+            for name, planes in found.maps.items():
+                if name not in maps:
+                    maps[name] = np.zeros(cine.shape, np.float32)
+                maps[name][frame][:, *window.inside] = planes
+        return labels, maps, confidence
+
+    def _search(self, stack: Tensor, pixel_mm: np.ndarray, network: FoldedNetwork) -> Box | None:
+        if self.margin_mm is None or len(stack) < 3:
+            return None
+        found = self._segment(stack[len(stack) // 2][None], self._window(None, stack, pixel_mm), network)
+        areas_mm2 = np.bincount(found.labels.ravel(), minlength=len(found.expected_dice) + 1)[1:] * pixel_mm.prod()
+        return (
+            _box_around(found.labels, self.margin_mm, pixel_mm) if areas_mm2.min() >= _SMALLEST_STRUCTURE_MM2 else None
+        )
+
+    def _window(self, box: Box | None, stack: Tensor, pixel_mm: np.ndarray) -> Window:
+        return Window.around(box, tuple(stack.shape[1:]), pixel_mm / self.spacing_mm, self.size_multiple)
+
+    def _segment(self, stack: Tensor, window: Window, network: FoldedNetwork) -> _Pass:
+        crops = window.cut(stack[:, None]).float()
+        parts, overlaps = [], []
+        for batch in crops.chunk(math.ceil(len(crops) * math.prod(window.size) / _BATCH_PIXELS)):
+            slices = resize(batch, window.size)
+            logits = network(slices)
+            part = {name: resize(m, batch.shape[2:])[:, 0] for name, m in self.maps(slices, logits, network).items()}
+            parts.append({**part, "labels": _argmax(resize(logits, batch.shape[2:]))})
+            overlaps.append(_expected_overlap(logits[..., ::2, ::2]))
+        maps = {name: window.trim(torch.cat([part[name] for part in parts])).cpu().numpy() for name in parts[0]}
+        labels = np.zeros(stack.shape, np.uint8)
+        labels[:, *window.inside] = maps.pop("labels")
+        shared, total = torch.stack(overlaps).sum(0)[:, 1:]
+        return _Pass(labels, maps, 2 * shared / total.clamp(min=1e-6))
+
+
+def _box_around(labels: np.ndarray, margin_mm: float | None, pixel_mm: np.ndarray) -> Box | None:
+    return None if margin_mm is None else bounding_box(labels.transpose(1, 2, 0), math.ceil(margin_mm / pixel_mm.min()))
+
+
+def _argmax(logits: Tensor) -> Tensor:
+    """Give ``logits.argmax(1)`` as uint8. Plane by plane is many times faster on a CPU."""
+    best, labels = logits[:, 0], torch.zeros_like(logits[:, 0], dtype=torch.uint8)
+    for value in range(1, logits.shape[1]):
+        labels = torch.maximum(labels, (logits[:, value] > best).view(torch.uint8) * value)
+        best = torch.maximum(best, logits[:, value])
+    return labels
+
+
+def _expected_overlap(logits: Tensor) -> Tensor:
+    """Give each class's expected intersection of mask and truth, and their expected summed sizes, as (2, classes)."""
+    probability = logits.contiguous().softmax(1)
+    chosen = (probability == probability.amax(1, keepdim=True)).float()
+    return torch.stack([(probability * chosen).sum((0, 2, 3)), (probability + chosen).sum((0, 2, 3))])
+
+
+def _check_field_of_view(extent_mm: np.ndarray) -> None:
+    low, high = FIELD_OF_VIEW_MM
+    if extent_mm.min() < low or extent_mm.max() > high:
+        raise InputError(
+            f"The slices measure {extent_mm[1]:.4g} x {extent_mm[0]:.4g} mm, outside the limits of {low} to {high} mm. "
+            "Check the voxel size and its unit in the header."
+        )

@@ -1,0 +1,1 @@
+"""Finding cases, and reading and writing their files."""

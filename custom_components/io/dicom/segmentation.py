@@ -1,0 +1,132 @@
+"""DICOM Segmentation objects that refer to the images they were drawn on."""
+
+import copy
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+from pydicom.uid import MRImageStorage, generate_uid
+
+from custom_components.grouping import group_by
+from custom_components.io.dicom.headers import Frame
+from custom_components.io.dicom.stacks import DicomStack
+from custom_components.io.files import atomic
+from custom_components.labels import COLOURS, NAMES
+
+_INHERITED = (
+    *("PatientID", "PatientName", "PatientBirthDate", "PatientSex"),
+    *("StudyID", "StudyDate", "StudyTime", "AccessionNumber", "ReferringPhysicianName"),
+)
+
+
+def write_segmentation(path: Path, mask: np.ndarray, stack: DicomStack, time: int, *, corrected: bool) -> None:
+    """Write one frame's (X, Y, Z) mask. As the standard requires, the file names its patient and study.
+
+    highdicom wants its sources to be one series with one image a position, which a cine is not. So it is given
+    stand-ins, and the references are then pointed at the real images.
+    """
+    import highdicom  # noqa: PLC0415 - slow to import, and only this optional output needs it
+
+    frames = [frames[time] for frames in stack.slices]
+    headers = {file: pydicom.dcmread(file, stop_before_pixels=True, force=True) for file in {f.path for f in frames}}
+    first = headers[frames[0].path]
+    spacing_mm = float(np.median(np.diff(stack.positions_mm))) if len(frames) > 1 else 1.0
+    template = _template(first, frames[0], spacing_mm)
+    stand_ins = [_stand_in(template, frame) for frame in frames]
+    segmentation = highdicom.seg.Segmentation(
+        source_images=stand_ins,
+        pixel_array=np.ascontiguousarray(mask.T),
+        segmentation_type="BINARY",
+        segment_descriptions=[
+            _describe(highdicom, value, corrected) for value in range(1, max(*NAMES, int(mask.max())) + 1)
+        ],
+        series_instance_uid=generate_uid(),
+        series_number=9000 + time,
+        series_description=f"Ventricles, frame {time}",
+        sop_instance_uid=generate_uid(),
+        instance_number=1,
+        manufacturer="cardiac-mr-bundles",
+        manufacturer_model_name="cardiac-mr-bundles",
+        software_versions="1",
+        device_serial_number="0",
+        omit_empty_frames=False,
+    )
+    sources = {stand_in.SOPInstanceUID: frame for stand_in, frame in zip(stand_ins, frames, strict=True)}
+    segmentation.SpecificCharacterSet = "ISO_IR 192"
+    for keyword in _INHERITED:
+        if keyword in first:
+            segmentation[keyword] = first[keyword]
+    _point_at_sources(segmentation, sources, headers)
+    with atomic(path) as partial:
+        segmentation.save_as(partial)
+
+
+def _template(source: pydicom.Dataset, frame: Frame, spacing_mm: float) -> pydicom.Dataset:
+    template = pydicom.Dataset()
+    template.file_meta = pydicom.dataset.FileMetaDataset()
+    template.file_meta.TransferSyntaxUID = pydicom.uid.ExplicitVRLittleEndian
+    for keyword in _INHERITED:
+        setattr(template, keyword, None)
+    for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID"):
+        setattr(template, keyword, source.get(keyword) or generate_uid())
+    template.SOPClassUID, template.Modality = MRImageStorage, "MR"
+    template.Rows, template.Columns = frame.shape
+    template.PixelSpacing = _decimals(frame.pixel_mm)
+    template.ImageOrientationPatient = _decimals(frame.orientation)
+    template.SliceThickness = round(frame.thickness_mm or spacing_mm, 4)
+    return template
+
+
+def _stand_in(template: pydicom.Dataset, frame: Frame) -> pydicom.Dataset:
+    stand_in = copy.deepcopy(template)
+    stand_in.SOPInstanceUID = generate_uid()
+    stand_in.ImagePositionPatient = _decimals(frame.position)
+    return stand_in
+
+
+def _decimals(values: tuple[float, ...]) -> list[str]:
+    return [pydicom.valuerep.format_number_as_ds(value) for value in values]
+
+
+def _describe(highdicom: Any, value: int, corrected: bool) -> Any:
+    from pydicom.sr.codedict import codes  # noqa: PLC0415 - as slow to import as highdicom
+
+    kinds = {1: codes.SCT.RightVentricle, 2: codes.SCT.LeftVentricleMyocardium, 3: codes.SCT.LeftVentricle}
+    return highdicom.seg.SegmentDescription(
+        segment_number=value,
+        segment_label=NAMES.get(value, f"Label {value}"),
+        segmented_property_category=codes.SCT.AnatomicalStructure,
+        segmented_property_type=kinds.get(value, codes.SCT.Tissue),
+        algorithm_type="SEMIAUTOMATIC" if corrected else "AUTOMATIC",
+        algorithm_identification=highdicom.AlgorithmIdentificationSequence(
+            name="cardiac-mr-bundles", family=codes.DCM.ArtificialIntelligence, version="1"
+        ),
+        display_color=highdicom.color.CIELabColor.from_rgb(*COLOURS.get(value, (255, 255, 0))),
+    )
+
+
+def _point_at_sources(
+    segmentation: pydicom.Dataset, sources: dict[str, Frame], headers: dict[Path, pydicom.FileDataset]
+) -> None:
+    def refer(frame: Frame, item: pydicom.Dataset) -> pydicom.Dataset:
+        item.ReferencedSOPClassUID = headers[frame.path].get("SOPClassUID", MRImageStorage)
+        item.ReferencedSOPInstanceUID = frame.instance_uid
+        return item
+
+    def instances(frames: list[Frame]) -> list[pydicom.Dataset]:
+        return [refer(same[0], pydicom.Dataset()) for same in group_by(frames, attrgetter("path"))]
+
+    items = [g.DerivationImageSequence[0].SourceImageSequence[0] for g in segmentation.PerFrameFunctionalGroupsSequence]
+    # Segments share their items, so every stand-in is looked up before any is replaced.
+    for item, frame in [(item, sources[item.ReferencedSOPInstanceUID]) for item in items]:
+        refer(frame, item)
+        if int(headers[frame.path].get("NumberOfFrames") or 1) > 1:
+            item.ReferencedFrameNumber = frame.index + 1
+    segmentation.SourceImageSequence = instances(list(sources.values()))
+    segmentation.ReferencedSeriesSequence = []
+    for frames in group_by(sources.values(), attrgetter("series")):
+        series = pydicom.Dataset()
+        series.SeriesInstanceUID, series.ReferencedInstanceSequence = frames[0].series[1], instances(frames)
+        segmentation.ReferencedSeriesSequence.append(series)

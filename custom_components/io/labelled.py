@@ -1,0 +1,154 @@
+"""Finding images with their labels, and splitting them by patient."""
+
+import json
+import os
+from collections import defaultdict
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+from custom_components.errors import InputError
+from custom_components.io import layouts
+from custom_components.io.tables import read_table, read_text
+from custom_components.settings import as_path
+
+Item = dict[str, Any]
+TRAINING, VALIDATION, TEST = "training", "validation", "test"
+_SPLITS = {"train": TRAINING, "val": VALIDATION, "valid": VALIDATION, "testing": TEST}
+
+
+def find_labelled_cases(
+    dataset_dir: object,
+    data_list: object = None,
+    split_file: object = None,
+    folds: int = 5,
+    fold: int = 4,
+    file_pattern: str = "*",
+) -> list[Item]:
+    """List labelled cases as dictionaries of ``case``, ``image``, ``label``, ``patient``, ``group`` and ``split``.
+
+    Args:
+        dataset_dir: a folder in one of the known layouts, or the folder that a data list's paths start from.
+        data_list: a Decathlon JSON list, or a table with ``image`` and ``label`` columns.
+        split_file: a table with ``patient`` and ``split`` columns. Patients that it lacks are left out.
+        folds: where nothing else gives a split, patients are sorted by group and name and dealt into these folds.
+        fold: the one that validates, from 0.
+        file_pattern: only images whose names match, such as ``*_LGE*``.
+    """
+    root = as_path(dataset_dir)
+    items = _listed(as_path(data_list), root) if data_list else _paired(root)
+    items = [item for item in items if fnmatch(item["image"].name.lower(), file_pattern.lower())]
+    if not items:
+        raise InputError(f"Found no image with a label in {data_list or root}.")
+    paths = [Path(*item["image"].absolute().parts[1:-1], layouts.stem(item["image"])) for item in items]
+    for item, name in zip(items, layouts.unique_names(paths), strict=True):
+        item["case"] = name
+        item["patient"] = item.get("patient") or _patient(item["image"], name, root)
+        item["group"] = item.get("group") or layouts.read_info(item["image"]).get("group", "")
+    if split_file:
+        items = _split_by_table(items, as_path(split_file))
+    if not any(item.get("split") == VALIDATION for item in items) and not split_file:
+        _deal([item for item in items if item.get("split") != TEST], folds, fold)
+    _refuse_leaks(items)
+    return items
+
+
+def select_split(cases: list[Item], split: str) -> list[Item]:
+    """Keep the cases of one split, or ``all`` of them."""
+    chosen = [case for case in cases if split in ("all", case["split"])]
+    if not chosen:
+        raise InputError(f"No patient is in the {split} split. Check split_file, folds and fold, or add patients.")
+    return chosen
+
+
+def _paired(root: Path) -> list[Item]:
+    images: dict[str, list[Path]] = defaultdict(list)
+    labels: list[Path] = []
+    for path in filter(layouts.is_image, layouts.walk(root)):
+        (labels if layouts.is_label(path, root) else images[layouts.pairing_key(path)]).append(path)
+    items = []
+    for label in labels:
+        candidates = images.get(layouts.pairing_key(label)) or []
+        shared = [len(os.path.commonpath([label, image])) for image in candidates]
+        nearest = [image for image, length in zip(candidates, shared, strict=True) if length == max(shared)]
+        if len(nearest) > 1:
+            raise InputError(f"The label {label} fits {len(nearest)} images. Pair them in a data_list.")
+        if nearest:
+            folders = {part.lower() for part in label.relative_to(root).parts[:-1]}
+            held_out = folders & {"testing", "test", "labelsts"}
+            split = TEST if held_out else VALIDATION if "validation" in folders else TRAINING
+            items.append({"image": nearest[0], "label": label, "split": split})
+    return items
+
+
+def _listed(path: Path, root: Path) -> list[Item]:
+    rows = _decathlon_rows(path) if path.suffix.lower() == ".json" else read_table(path, ("image", "label"))
+    items = []
+    for row in rows:
+        item = {key: str(row.get(key) or "") for key in ("patient", "group")}
+        files = {key: root / str(row.get(key)).replace("\\", "/") for key in ("image", "label")}
+        for key, file in files.items():
+            if not file.is_file():
+                raise InputError(f"{path.name} lists the {key} {row.get(key)!r}, which is not a file under {root}.")
+        items.append({**item, **files, "split": _split_name(row.get("split") or TRAINING, path)})
+    return items
+
+
+def _decathlon_rows(path: Path) -> list[Item]:
+    try:
+        sections = {name.lower(): rows for name, rows in json.loads(read_text(path)).items()}
+        return [
+            {**{key.lower(): value for key, value in row.items()}, "split": split}
+            for split in (TRAINING, VALIDATION)
+            for row in sections.get(split, [])
+        ]
+    except (ValueError, AttributeError, TypeError) as error:
+        raise InputError(f"{path.name} is not a Decathlon data list: {error}.") from error
+
+
+def _patient(image: Path, name: str, root: Path) -> str:
+    """A file such as ``anna/frame01`` or ``anna/ED`` says nothing of its patient, but its folder does."""
+    own = layouts.stem(image)
+    if layouts.patient_of(f"x_{own}") == "x" and image.parent != root:
+        return image.parent.name
+    return layouts.patient_of(name)
+
+
+def _split_name(text: str, path: Path) -> str:
+    split = _SPLITS.get(text.lower(), text.lower())
+    if split not in (TRAINING, VALIDATION, TEST):
+        raise InputError(f"{path.name} has the split {text!r}; use {TRAINING}, {VALIDATION} or {TEST}.")
+    return split
+
+
+def _split_by_table(items: list[Item], path: Path) -> list[Item]:
+    splits: dict[str, str] = {}
+    for row in read_table(path, ("patient", "split")):
+        split = _split_name(row["split"], path)
+        if splits.setdefault(row["patient"].casefold(), split) != split:
+            raise InputError(f"{path.name} puts {row['patient']} in two splits.")
+    return [
+        {**item, "split": splits[item["patient"].casefold()]} for item in items if item["patient"].casefold() in splits
+    ]
+
+
+def _deal(items: list[Item], folds: int, fold: int) -> None:
+    if not 0 <= fold < folds:
+        raise InputError(f"The setting fold is {fold}; with {folds} folds it runs from 0 to {folds - 1}.")
+    groups = {item["patient"]: item["group"] for item in items}
+    patients = sorted(groups, key=lambda patient: (groups[patient], patient))
+    validating = set(patients[fold::folds] or patients[1:][-1:])
+    for item in items:
+        item["split"] = VALIDATION if item["patient"] in validating else TRAINING
+
+
+def _refuse_leaks(items: list[Item]) -> None:
+    seen: dict[object, Item] = {}
+    for item in items:
+        for identity in (item["patient"].casefold(), item["image"].resolve()):
+            first = seen.setdefault(identity, item)
+            if first["split"] != item["split"]:
+                raise InputError(
+                    f"Patient {item['patient']} is in both {first['split']} ({first['case']}) "
+                    f"and {item['split']} ({item['case']})."
+                )

@@ -1,0 +1,110 @@
+"""How public data sets name their files: ACDC, M&Ms, MS-CMRSeg, Decathlon and nnU-Net."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from custom_components.errors import InputError
+
+MAX_FILES = 1_000_000
+RECORD_SUFFIX = "_record.json"
+
+_IMAGE = re.compile(r"\.(nii|nii\.gz|nrrd|nhdr|mha|mhd)$", re.IGNORECASE)
+_LABEL = re.compile(r"(^|[_.\- ])(gt|labels?|seg|segmentation|manual|mask)$", re.IGNORECASE)
+_LABEL_FOLDER = re.compile(r"labels(tr|ts|val)?|masks|gt|.+_(gt|manual)", re.IGNORECASE)
+_FRAME = re.compile(r"(.+?)[_\-](frame\d+|ed|es)", re.IGNORECASE)
+_SEQUENCE = re.compile(r"([_\-](sa|sax|4d|cine|c0|lge|t2))+$", re.IGNORECASE)
+_OUTPUT = r"_((seg|image|uncertainty|map_\w+)\.nii\.gz|\w+\.(png|gif|json|csv)|seg_frame\d+\.dcm)"
+_CHANNEL = re.compile(r"_0000$")
+
+
+def walk(root: Path) -> Iterator[Path]:
+    """List the files under a folder in a fixed order, leaving out hidden ones and the outputs of earlier runs."""
+    if not root.exists():
+        raise InputError(f"There is no file or folder {root}. Set dataset_dir.")
+    if root.is_file():
+        yield root
+    seen, count = set(), 0
+    for folder, folders, files in os.walk(root, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        count += len(files)
+        if count > MAX_FILES:
+            raise InputError(f"{root} holds more than the limit of {MAX_FILES:,} files. Give a part of it.")
+        case = os.path.basename(real)
+        outputs = re.compile(re.escape(case) + _OUTPUT) if case + RECORD_SUFFIX in files else None
+        for name in sorted(files):
+            if not name.startswith(".") and not (outputs and outputs.fullmatch(name)):
+                yield Path(folder, name)
+
+
+def is_image(path: Path) -> bool:
+    """Tell whether the name is that of a NIfTI, NRRD or MetaImage file."""
+    return bool(_IMAGE.search(path.name))
+
+
+def stem(path: Path) -> str:
+    """Give the name without its image extension."""
+    return _IMAGE.sub("", path.name)
+
+
+def is_label(path: Path, root: Path) -> bool:
+    """Tell whether a file's name, or a folder between it and the root, marks it as a mask."""
+    folders = path.relative_to(root).parts[:-1]
+    return bool(_LABEL.search(stem(path))) or any(_LABEL_FOLDER.fullmatch(folder) for folder in folders)
+
+
+def pairing_key(path: Path) -> str:
+    """Give the part of the name that an image and its label share."""
+    return _CHANNEL.sub("", _LABEL.sub("", stem(path))).casefold()
+
+
+def frame_owner(name: str) -> str | None:
+    """Give the patient whose single frame this is: ``patient001`` for ``patient001_frame12`` or ``patient001_ES``."""
+    match = _FRAME.fullmatch(_CHANNEL.sub("", name))
+    return match[1] if match else None
+
+
+def patient_of(name: str) -> str:
+    """Strip the frame, sequence and channel from a case's name."""
+    return _SEQUENCE.sub("", frame_owner(name) or _CHANNEL.sub("", name))
+
+
+def read_info(image: Path) -> dict[str, str]:
+    """Read the ACDC ``Info.cfg`` beside an image, if there is one, with lower-case keys."""
+    path = image.with_name("Info.cfg")
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines() if path.is_file() else []
+    return {key.strip().lower(): value.strip() for key, _, value in (line.partition(":") for line in lines)}
+
+
+def unique_names(paths: list[Path]) -> list[str]:
+    """Name each path by its last part, led by as many folders as it takes to tell it from the others.
+
+    Names are compared without case, since they become folders on file systems that ignore it.
+
+    >>> unique_names([Path("a/x"), Path("b/x"), Path("b/y")])
+    ['a_x', 'b_x', 'y']
+    """
+    names = [path.name for path in paths]
+    for depth in range(2, max((len(path.parts) for path in paths), default=0) + 1):
+        for clash in _clashes(names):
+            if len({paths[index] for index in clash}) > 1:
+                for index in clash:
+                    names[index] = "_".join(paths[index].parts[-depth:])
+    while clashes := _clashes(names):
+        for clash in clashes:
+            for number, index in enumerate(clash, 1):
+                names[index] += f"_{number}"
+    return names
+
+
+def _clashes(names: list[str]) -> list[list[int]]:
+    groups: dict[str, list[int]] = {}
+    for index, name in enumerate(names):
+        groups.setdefault(name.casefold(), []).append(index)
+    return [group for group in groups.values() if len(group) > 1]

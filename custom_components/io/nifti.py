@@ -1,0 +1,87 @@
+"""NIfTI files, with the true voxel size recovered from headers that contradict themselves."""
+
+import io
+from pathlib import Path
+from typing import BinaryIO, cast
+
+import nibabel as nib
+import numpy as np
+from isal import igzip
+from nibabel.affines import voxel_sizes
+
+from custom_components.errors import InputError
+from custom_components.io.files import write_bytes
+from custom_components.io.scan import Scan, check_affine, check_size
+
+_MM_PER_UNIT = {1: 1000.0, 3: 0.001}
+_GEOMETRY_FIELDS = (
+    *("pixdim", "xyzt_units", "toffset", "qform_code", "sform_code", "srow_x", "srow_y", "srow_z"),
+    *("quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
+)
+
+
+def read_nifti(path: Path) -> Scan:
+    """Read a 2D, 3D or 4D NIfTI-1 or NIfTI-2 file."""
+    with _open(path) as file:
+        header = _read_header(file)
+        shape = _shape(header)
+        world_from_voxel, doubts = _true_affine(header)
+        voxels = header.data_from_fileobj(file)
+        file.read(1)  # gzip verifies its checksum only on reaching the end
+    if voxels.dtype.kind == "c":
+        voxels = np.abs(voxels)
+    return Scan(voxels.reshape(shape, order="F"), world_from_voxel, header, doubts=doubts)
+
+
+def write_nifti(path: Path, voxels: np.ndarray, like: nib.Nifti1Header) -> None:
+    """Write a gzipped file with the shape and geometry of ``like``, and none of its free text or extensions."""
+    header = type(like)()
+    header.set_data_shape(like.get_data_shape())
+    header.set_data_dtype(voxels.dtype)
+    for name in _GEOMETRY_FIELDS:
+        header[name] = like[name]
+    head = io.BytesIO()
+    header.write_to(head)
+    content = head.getvalue().ljust(header.get_data_offset(), b"\0") + voxels.tobytes(order="F")
+    write_bytes(path, igzip.compress(content, compresslevel=1, mtime=0))
+
+
+def _open(path: Path) -> BinaryIO:
+    return cast(BinaryIO, igzip.open(path, "rb") if path.suffix.lower() == ".gz" else path.open("rb"))
+
+
+def _read_header(file: BinaryIO) -> nib.Nifti1Header:
+    block = file.read(nib.Nifti2Header.sizeof_hdr)
+    for kind in (nib.Nifti2Header, nib.Nifti1Header):
+        if kind.may_contain_header(block):
+            stored = kind(block[: kind.sizeof_hdr], check=False)
+            if stored["sform_code"] == 0 and not stored["pixdim"][1:3].all():
+                raise InputError("The header gives a pixel size of 0.")
+            return kind(block[: kind.sizeof_hdr])
+    raise InputError("The file does not start with a NIfTI header.")
+
+
+def _shape(header: nib.Nifti1Header) -> tuple[int, ...]:
+    stored = (*header.get_data_shape(), 1, 1, 1)
+    if sum(size > 1 for size in stored[3:]) > 1 or header.get_data_dtype().kind == "V":
+        raise InputError("The file holds several values a voxel. Give one grey-level stack or cine.")
+    shape = (*stored[:3], int(np.prod(stored[3:], dtype=object)))
+    check_size(shape)
+    return shape
+
+
+def _true_affine(header: nib.Nifti1Header) -> tuple[np.ndarray, list[str]]:
+    """Where sform and pixdim disagree, a size of 1 x 1 x 1 is the placeholder and the other is true."""
+    affine = header.get_sform() if header["sform_code"] else header.get_qform()
+    check_affine(affine)
+    from_affine, pixdim = voxel_sizes(affine), np.abs(header["pixdim"][1:4]).astype(float)
+    doubts = []
+    if not np.allclose(from_affine, pixdim, rtol=0.01) and np.isfinite(pixdim).all() and not np.allclose(pixdim, 1):
+        if not np.allclose(from_affine, 1, rtol=0.01):
+            doubts.append(
+                f"The header gives two voxel sizes: {pixdim.round(3).tolist()} in pixdim, which the volumes use, "
+                f"and {from_affine.round(3).tolist()} in the sform. Check which is true."
+            )
+        affine[:3, :3] *= pixdim / from_affine
+    affine[:3] *= _MM_PER_UNIT.get(int(header["xyzt_units"]) & 7, 1.0)
+    return affine, doubts

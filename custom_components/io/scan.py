@@ -1,0 +1,69 @@
+"""An image in memory, whatever format it came from, and the limits on its size."""
+
+import math
+from dataclasses import dataclass, field
+
+import nibabel as nib
+import numpy as np
+
+from custom_components.errors import InputError
+
+MAX_VOXELS = 2**29
+MAX_FRAMES = 500
+MAX_SIDE = 4096
+RAS_FROM_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
+
+
+@dataclass
+class Scan:
+    """A stack or a cine.
+
+    Attributes:
+        voxels: (X, Y, Z, frames), in the file's axis order.
+        world_from_voxel: affine to RAS millimetres, with the true spacing.
+        header: the geometry that files written on this grid carry.
+        slice_positions_mm: measured positions along the third axis, where the format has them.
+        doubts: what the reader saw that the user should check.
+        heartbeat: False if the headers show that the frames are not one whole cardiac cycle.
+    """
+
+    voxels: np.ndarray
+    world_from_voxel: np.ndarray
+    header: nib.Nifti1Header
+    slice_positions_mm: np.ndarray | None = None
+    height_cm: float | None = None
+    weight_kg: float | None = None
+    doubts: list[str] = field(default_factory=list)
+    heartbeat: bool = True
+
+
+def check_size(shape: tuple[int, ...]) -> None:
+    """Refuse an (X, Y, Z, frames) shape that is past the limits, before any voxel is read."""
+    size = " x ".join(map(str, shape))
+    if min(shape) < 1:
+        raise InputError(f"The header gives an empty image ({size}).")
+    if math.prod(shape) > MAX_VOXELS or max(shape[:3]) > MAX_SIDE or shape[3] > MAX_FRAMES:
+        raise InputError(
+            f"The header gives a size of {size}. The limits are {MAX_VOXELS:,} voxels, "
+            f"{MAX_SIDE} along an axis and {MAX_FRAMES} frames."
+        )
+
+
+def check_affine(world_from_voxel: np.ndarray) -> None:
+    """Refuse an affine whose axes do not span space."""
+    axes = world_from_voxel[:3, :3]
+    if not np.isfinite(world_from_voxel).all() or abs(np.linalg.det(axes)) <= 0.1 * np.linalg.norm(axes, axis=0).prod():
+        raise InputError("The header's affine is singular, so the voxels have no size or position.")
+
+
+def make_header(
+    world_from_voxel: np.ndarray, shape: tuple[int, ...], frame_interval_s: float = 1.0
+) -> nib.Nifti1Header:
+    """Describe an (X, Y, Z, frames) grid as a NIfTI header, which is 3D if there is one frame."""
+    header = nib.Nifti1Header()
+    header.set_data_shape(shape if shape[3] > 1 else shape[:3])
+    header.set_qform(world_from_voxel, code="scanner")
+    header.set_sform(world_from_voxel, code="scanner")
+    header.set_xyzt_units("mm", "sec")
+    header["pixdim"][4] = frame_interval_s
+    return header

@@ -1,0 +1,56 @@
+"""Tables as spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from custom_components.errors import InputError
+
+MAX_TABLE_BYTES = 50 * 2**20
+
+
+def read_text(path: Path) -> str:
+    """Read a UTF-8 table or list."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        raise InputError(f"{path.name} is larger than the limit of {MAX_TABLE_BYTES // 2**20} MB.")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path.name} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
+
+
+def read_table(path: Path, required: Sequence[str]) -> list[dict[str, str]]:
+    """Read the rows below the first line that names all the required columns.
+
+    Commas, semicolons or tabs separate the cells. Names are compared in snake case, so ``Height (cm)`` is
+    ``height_cm``. Blank rows and repeats of the header are passed over.
+    """
+    text = read_text(path)
+    for delimiter in ",;\t":
+        rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        for header in rows:
+            names = [snake_case(cell) for cell in header]
+            if set(required) <= set(names):
+                return _records(path, names, [(rows.line_num, [cell.strip() for cell in row]) for row in rows])
+    raise InputError(f"{path.name} needs a header line with the columns: {', '.join(required)}.")
+
+
+def snake_case(name: str) -> str:
+    """Reduce a column name to lower-case words joined by underscores."""
+    return "_".join(re.findall(r"[^\W_]+", name.casefold()))
+
+
+def _records(path: Path, names: list[str], rows: list[tuple[int, list[str]]]) -> list[dict[str, str]]:
+    if repeated := [name for name in names if name and names.count(name) > 1]:
+        raise InputError(f"{path.name} has two columns named {repeated[0]}.")
+    records = []
+    for line, cells in rows:
+        if any(cells[len(names) :]):
+            raise InputError(f"Line {line} of {path.name} has more cells than the header. Quote cells with commas.")
+        if any(cells) and [snake_case(cell) for cell in cells] != names:
+            records.append(dict(zip(names, cells + [""] * len(names), strict=False)))
+    return records

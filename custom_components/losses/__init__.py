@@ -1,0 +1,1 @@
+"""Training losses, each called as ``loss(prediction, target)``."""

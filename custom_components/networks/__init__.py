@@ -1,0 +1,1 @@
+"""Torch modules that map one tensor to one tensor."""

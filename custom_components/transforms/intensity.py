@@ -1,0 +1,50 @@
+"""Intensity preparation that does not depend on a scanner's scale, offset or padding."""
+
+import numpy as np
+from monai.config import KeysCollection
+from scipy import ndimage
+
+from custom_components.transforms.stack import VoxelTransform
+
+_SAMPLES = 50_000
+
+
+class FillMissingd(VoxelTransform):
+    """Give a NaN or infinite voxel the mean of its in-plane neighbours, or the minimum if it has none."""
+
+    def apply(self, voxels: np.ndarray) -> np.ndarray:
+        known = np.isfinite(voxels)
+        if known.all():
+            return voxels
+        filled = np.where(known, voxels, 0)
+        lowest = voxels[known].min() if known.any() else 0
+        for z, frame in np.argwhere(~known.all(axis=(0, 1))):
+            plane, missing = filled[:, :, z, frame], ~known[:, :, z, frame]
+            total, share = (ndimage.uniform_filter(part.astype(float), 3)[missing] for part in (plane, ~missing))
+            plane[missing] = np.where(share > 0.01, total / np.maximum(share, 0.01), lowest)
+        return filled
+
+
+class ScaleStackIntensityd(VoxelTransform):
+    """Map two percentiles of a whole stack or cine to 0 and 1, and clip.
+
+    Voxels at the minimum do not count, since they are usually padding or masked background.
+    """
+
+    def __init__(self, keys: KeysCollection, *, percentiles: tuple[float, float] = (0.5, 99.5)) -> None:
+        super().__init__(keys)
+        self.percentiles = percentiles
+
+    def apply(self, voxels: np.ndarray) -> np.ndarray:
+        flat = voxels.ravel(order="F")
+        # Golden-ratio steps cover the image evenly, whatever its row length.
+        sample = flat[(np.arange(_SAMPLES) * 0.6180339887498949 % 1 * flat.size).astype(int)]
+        tissue = sample[sample > sample.min()]
+        if not tissue.size:
+            return np.zeros_like(voxels, dtype=np.float32)
+        low, high = np.percentile(tissue, self.percentiles)
+        if low == high:
+            low = sample.min()
+        scaled = np.subtract(voxels, low, dtype=np.float32)
+        scaled /= np.float32(high - low)
+        return np.clip(scaled, 0, 1, out=scaled)

@@ -1,0 +1,66 @@
+"""Cleaning of label maps."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from monai.config import KeysCollection
+from scipy import ndimage
+
+from custom_components.geometry.grids import bounding_box
+from custom_components.labels import LV, MYO, RV
+from custom_components.transforms.stack import VoxelTransform
+
+
+class KeepLargestComponentd(VoxelTransform):
+    """Keep the largest 26-connected 3D component in each frame.
+
+    MONAI's transform takes frames for classes, and labels the whole field of view.
+
+    Args:
+        per_label: one component of each label, as published; otherwise one of all labels together.
+        bridge_slices: parts this many empty slices apart count as connected. Without it, one slice that the
+            network skips would silently cost everything beyond.
+    """
+
+    def __init__(self, keys: KeysCollection, *, per_label: bool = True, bridge_slices: int = 1) -> None:
+        super().__init__(keys)
+        self.bridge_slices = bridge_slices
+        self.per_label = per_label
+
+    def apply(self, voxels: np.ndarray) -> np.ndarray:
+        cleaned = voxels.copy(order="F")
+        box = bounding_box(cleaned)
+        for frame in cleaned[box].T if box else ():
+            masks = [frame == value for value in range(1, int(frame.max()) + 1)] if self.per_label else [frame > 0]
+            for mask in masks:
+                reach = mask.copy()
+                for step in range(1, self.bridge_slices + 1):
+                    reach[step:] |= mask[:-step]
+                components, count = ndimage.label(reach, np.ones((3, 3, 3)))
+                if count > 1:
+                    frame[mask & (components != np.bincount(components[mask]).argmax())] = 0
+        return cleaned
+
+
+class CloseSlicesd(VoxelTransform):
+    """Close each label in each slice with a square.
+
+    Args:
+        size: side of the square in pixels.
+        labels: where closed masks overlap, later labels win.
+    """
+
+    def __init__(self, keys: KeysCollection, *, size: int = 5, labels: Sequence[int] = (RV, LV, MYO)) -> None:
+        super().__init__(keys)
+        self.size = size
+        self.labels = labels
+
+    def apply(self, voxels: np.ndarray) -> np.ndarray:
+        closed = voxels.copy(order="F")
+        box = bounding_box(voxels)
+        if box is not None:
+            padded = np.pad(voxels[box], [(self.size, self.size)] * 2 + [(0, 0)] * 2)
+            inner = (slice(self.size, -self.size),) * 2
+            for value in self.labels:
+                closed[box][ndimage.grey_closing(padded == value, (self.size, self.size, 1, 1))[inner]] = value
+        return closed

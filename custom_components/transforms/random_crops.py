@@ -1,0 +1,93 @@
+"""Spatial augmentation of a whole batch, in one interpolation a slice."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from custom_components.geometry.sampling import centred_points, sample_at
+from custom_components.transforms.stack import Data
+
+
+def uniform(count: int, low: float, high: float) -> Tensor:
+    """Draw (count, 1, 1, 1) values from torch's generator, which checkpoints save."""
+    return torch.empty(count, 1, 1, 1).uniform_(low, high)
+
+
+def log_uniform(count: int, low: float, high: float) -> Tensor:
+    """Draw (count, 1, 1, 1) factors, for which halving is as likely as doubling."""
+    return uniform(count, math.log(low), math.log(high)).exp()
+
+
+def coin(count: int, prob: float) -> Tensor:
+    """Draw (count, 1, 1, 1) booleans."""
+    return uniform(count, 0, 1) < prob
+
+
+def smooth_field(count: int, channels: int, knots: int, size: Sequence[int]) -> Tensor:
+    """Draw (count, channels, *size) fields that pass through standard normal values on a coarse grid."""
+    return functional.interpolate(torch.randn(count, channels, knots, knots), size, mode="bicubic", align_corners=True)
+
+
+def rotate(points: Tensor, angle_rad: Tensor) -> Tensor:
+    """Turn (B, H, W, 2) points about the origin by (B, 1, 1, 1) angles."""
+    cos, sin = angle_rad.cos(), angle_rad.sin()
+    return (points.flatten(1, 2) @ torch.cat([cos, -sin, sin, cos], dim=-1).view(-1, 2, 2)).view(points.shape)
+
+
+def crop_batch(items: Sequence[Data], centres: Tensor, offsets_mm: Tensor, num_classes: int) -> Data:
+    """Sample each slice at ``centres`` (B, 2, indices) + ``offsets_mm`` (B, H, W, 2).
+
+    Returns:
+        ``image`` (B, 1, H, W), and ``label`` (B, classes, H, W) with each class's share of a pixel.
+    """
+    foreground = torch.arange(1, num_classes, dtype=torch.uint8)[:, None, None]
+    crops = []
+    for item, centre, offset_mm in zip(items, centres, offsets_mm, strict=True):
+        planes = torch.cat([item["image"][None].float(), (item["label"] == foreground).float()])
+        crops.append(sample_at(planes[None], (centre + offset_mm / item["spacing_mm"])[None]))
+    image, shares = torch.cat(crops).split([1, num_classes - 1], dim=1)
+    return {"image": image.contiguous(), "label": torch.cat([1 - shares.sum(1, keepdim=True), shares], dim=1)}
+
+
+@dataclass(kw_only=True)
+class RandHeartCrops:
+    """Collate slices into square crops, with any rotation and flip, zoom, stretch and elastic distortion.
+
+    Attributes:
+        zoom: range of magnification.
+        stretch: largest ratio between the magnifications of the two axes.
+        elastic_mm: standard deviation of the smooth displacement that half of the crops get.
+        jitter_mm: standard deviation of a crop's distance from the heart's centre.
+        far_prob: share of crops placed anywhere in the slice, which teach the network what is not a heart.
+    """
+
+    size: int = 128
+    spacing_mm: float = 1.5
+    num_classes: int = 4
+    zoom: tuple[float, float] = (0.72, 1.35)
+    stretch: float = 1.15
+    elastic_mm: float = 3.0
+    jitter_mm: float = 14.0
+    far_prob: float = 0.15
+
+    def __call__(self, items: Sequence[Data]) -> Data:
+        count = len(items)
+        anywhere = torch.rand(count, 2) * torch.tensor([item["image"].shape for item in items])
+        hearts = torch.stack([item["centre"] for item in items])
+        centres = torch.where(coin(count, self.far_prob).view(-1, 1), anywhere, hearts)
+        return crop_batch(items, centres, self._draw_offsets_mm(count), self.num_classes)
+
+    def _draw_offsets_mm(self, count: int) -> Tensor:
+        # Averaging two draws keeps most hearts near their true size.
+        zoom = (log_uniform(count, *self.zoom) * log_uniform(count, *self.zoom)).sqrt()
+        stretch = log_uniform(count, 1 / self.stretch, self.stretch).sqrt()
+        mirror = 1 - 2 * coin(count, 0.5).float()
+        points = rotate(centred_points(self.size).expand(count, -1, -1, -1), uniform(count, 0, 2 * math.pi))
+        scale = torch.cat([stretch * mirror, 1 / stretch], dim=-1) * self.spacing_mm / zoom
+        elastic = smooth_field(count, 2, 6, (self.size, self.size)) * self.elastic_mm * coin(count, 0.5)
+        jitter = torch.randn(count, 1, 1, 2) * self.jitter_mm
+        return points * scale + elastic.permute(0, 2, 3, 1) + jitter

@@ -1,0 +1,1 @@
+"""Ignite handlers, and the engine pieces that MONAI lacks."""

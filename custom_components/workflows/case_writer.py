@@ -1,0 +1,111 @@
+"""Everything that is written for one case."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from custom_components.analysis.findings import assess
+from custom_components.analysis.function import Row, frame_volumes
+from custom_components.analysis.heart import Heart
+from custom_components.analysis.metrics import score_case
+from custom_components.geometry.grids import paste_on_grid
+from custom_components.inferers.heart_crop import Extras
+from custom_components.io.dicom.segmentation import write_segmentation
+from custom_components.io.dicom.stacks import DicomStack
+from custom_components.io.nifti import read_nifti, write_nifti
+from custom_components.io.references import read_mask
+from custom_components.io.scan import Scan
+from custom_components.io.store import OutputFolder, Record
+from custom_components.labels import STRUCTURES
+from custom_components.reports import pictures
+from custom_components.reports.tables import write_csv
+from custom_components.settings import as_bool
+
+Item = Mapping[str, Any]
+
+
+class CaseWriter:
+    """Write a mask, and then whatever follows from the mask that is on disk.
+
+    Args:
+        folder: where to write.
+        num_classes: a corrected mask may hold labels below this.
+        min_confidence: masks that the network trusts less are flagged.
+        dicom_seg: also write a DICOM SEG of each frame of a DICOM case.
+    """
+
+    def __init__(
+        self, folder: OutputFolder, num_classes: int = 4, min_confidence: float = 0.0, dicom_seg: object = False
+    ) -> None:
+        self.folder = folder
+        self.num_classes = num_classes
+        self.min_confidence = min_confidence
+        self.dicom_seg = as_bool(dicom_seg, "dicom_seg")
+
+    def write_mask(self, case: str, scan: Scan, mask: np.ndarray, extras: Extras | None, input_sha256: str) -> Record:
+        """Write a new mask with its maps and its record. The mask goes last, since its presence means "done"."""
+        path = self.folder.file(case, "seg.nii.gz")
+        path.unlink(missing_ok=True)
+        record = {"input_sha256": input_sha256, "mask_sha256": _hash(mask), "confidence": extras and extras.confidence}
+        self.folder.save(case, record)
+        if extras is not None:
+            self._write_maps(case, scan, mask, extras)
+        write_nifti(path, mask, scan.header)
+        return record
+
+    def read_mask(self, case: str, scan: Scan) -> np.ndarray:
+        """Read the mask that an earlier run left, which the user may have corrected."""
+        return read_mask(self.folder.file(case, "seg.nii.gz"), scan, self.num_classes)
+
+    def write_results(self, item: Item, scan: Scan, mask: np.ndarray, record: Record) -> Row:
+        """Measure, check and draw a case, and give its row."""
+        case = item["case"]
+        scan = replace(scan, **{key: item[key] for key in ("height_cm", "weight_kg") if item.get(key)})
+        corrected = _hash(mask) != record["mask_sha256"]
+        heart = Heart.of(scan, mask)
+        row = assess(heart, scan, None if corrected else record["confidence"], self.min_confidence)
+        row |= {"case": case, "pair": item.get("pair"), "mask": "corrected" if corrected else "model"}
+        row |= {"slices": heart.mask.shape[2], "frames": mask.shape[3], "pictures": ["overlay.png"]}
+        pictures.write_overlay(self.folder.file(case, "overlay.png"), heart)
+        if mask.shape[3] > 1:
+            row |= self._write_cine(case, heart, measured="lv_ml" in row)
+        if isinstance(item["image"], DicomStack):
+            write_nifti(self.folder.file(case, "image.nii.gz"), scan.voxels, scan.header)
+            for time in range(mask.shape[3]) if self.dicom_seg else ():
+                path = self.folder.file(case, f"seg_frame{time:02}.dcm")
+                write_segmentation(path, mask[..., time], item["image"], time, corrected=corrected)
+        self.folder.save(case, {**record, "row": row})
+        return row
+
+    def score(self, item: Item, scan: Scan, mask: np.ndarray, reference: np.ndarray) -> list[Row]:
+        """Compare a mask, and its uncertainty if it has one, with the reference."""
+        path = self.folder.file(item["case"], "uncertainty.nii.gz")
+        rows = score_case(scan, mask, reference, read_nifti(path).voxels if path.exists() else None)
+        return [{**row, **{key: item.get(key) for key in ("case", "pair", "test_set")}} for row in rows]
+
+    def _write_maps(self, case: str, scan: Scan, mask: np.ndarray, extras: Extras) -> None:
+        views = {}
+        for name, planes in extras.maps.items():
+            voxels = paste_on_grid(planes, extras.world_from_voxel, scan.world_from_voxel, mask.shape)
+            write_nifti(self.folder.file(case, f"{name}.nii.gz"), voxels, scan.header)
+            views[name] = voxels
+        if len(views) > 1:
+            heart = Heart.of(scan, mask)
+            views = {name: heart.view(voxels, scan.world_from_voxel) for name, voxels in views.items()}
+            pictures.write_map_figure(self.folder.file(case, "maps.png"), heart, views)
+
+    def _write_cine(self, case: str, heart: Heart, *, measured: bool) -> Row:
+        pictures.write_beating_heart(self.folder.file(case, "cine.gif"), heart)
+        shown: Row = {"pictures": ["cine.gif", "overlay.png"]}
+        if measured:
+            frames = [{"frame": frame, **frame_volumes(heart, frame)} for frame in range(heart.mask.shape[3])]
+            write_csv(self.folder.file(case, "volumes.csv"), frames, list(frames[0]))
+            shown["curves_ml"] = {name: heart.volumes_ml[value].round(1).tolist() for name, value in STRUCTURES.items()}
+        return shown
+
+
+def _hash(mask: np.ndarray) -> str:
+    return hashlib.sha256(np.asfortranarray(mask).T.data).hexdigest()

@@ -1,0 +1,111 @@
+"""Saving, resuming and loading weights."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from ignite.engine import Engine, Events
+from torch import nn
+
+from custom_components.errors import InputError
+from custom_components.io.files import atomic
+from custom_components.settings import as_path
+
+CHECKPOINT_FORMAT = 1
+logger = logging.getLogger(__name__)
+
+
+def load_weights(network: nn.Module, path: object) -> None:
+    """Load a bare state dict strictly, from whichever device saved it. A path of None loads nothing."""
+    if path is None:
+        return
+    if not as_path(path).is_file():
+        raise InputError(f"There are no weights at {path}. Check bundle_root and weights.")
+    try:
+        network.load_state_dict(torch.load(as_path(path), map_location="cpu", weights_only=True))
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200]
+        raise InputError(f"The weights in {path} are damaged or do not fit network_def: {cause}") from error
+
+
+def run_folder(output_dir: object) -> Path:
+    """Give a training run's folder, unless it holds weights that no run there made, such as the shipped ones."""
+    folder = as_path(output_dir)
+    if (folder / "model.pt").exists() and not (folder / "checkpoint.pt").exists():
+        raise InputError(f"{folder} holds a model.pt that training would replace. Choose another output_dir.")
+    return folder
+
+
+class TrainingCheckpoints:
+    """Resume from ``checkpoint.pt`` if the folder has one, and keep it and the weights up to date.
+
+    ``model.pt`` holds the weights that validated best and ``model_final.pt`` the latest, both as bare CPU state
+    dicts. The last epoch is always validated. Attach this last, so that it sees each epoch's validation and
+    scheduler step. MONAI's saver and loader would forget the best score and the random state on resuming.
+
+    Args:
+        output_dir: the run's folder.
+        network: the network being trained.
+        validator: the engine whose key metric picks the best weights.
+        state: everything else with a ``state_dict``, such as the optimiser and the scheduler.
+        recipe: settings that a resumed run must share with the checkpoint.
+    """
+
+    def __init__(
+        self,
+        output_dir: object,
+        network: nn.Module,
+        validator: Any,
+        state: Mapping[str, Any],
+        recipe: Mapping[str, Any],
+    ) -> None:
+        self.folder = run_folder(output_dir)
+        self.network = getattr(network, "module", network)
+        self.validator = validator
+        self.state = {"network": self.network, **state}
+        self.recipe = dict(recipe)
+
+    def attach(self, engine: Engine) -> None:
+        """Resume the trainer, and save after each of its epochs."""
+        if (self.folder / "checkpoint.pt").exists():
+            self._resume(engine)
+        engine.add_event_handler(Events.EPOCH_COMPLETED, self._save)
+
+    def _resume(self, engine: Any) -> None:
+        saved = torch.load(self.folder / "checkpoint.pt", map_location="cpu", weights_only=True)
+        if changed := [key for key, value in self.recipe.items() if saved["recipe"].get(key, value) != value]:
+            raise InputError(f"{self.folder} holds a run with other {', '.join(changed)}. Choose another output_dir.")
+        if saved["epoch"] >= engine.state.max_epochs or saved["stopped"]:
+            raise InputError(f"The training in {self.folder} has finished. Raise epochs, or choose another output_dir.")
+        for name, part in self.state.items():
+            part.load_state_dict(saved[name])
+        engine.state.epoch, engine.state.iteration = saved["epoch"], saved["iteration"]
+        self.validator.state.best_metric, self.validator.state.best_metric_epoch = saved["best"]
+        engine.add_event_handler(Events.STARTED, lambda: torch.set_rng_state(saved["random"]))
+        logger.info("Resuming after epoch %d.", saved["epoch"])
+
+    def _save(self, engine: Any) -> None:
+        if engine.state.epoch == engine.state.max_epochs != self.validator.state.epoch:
+            self.validator.run(engine.state.epoch)
+        best = float(self.validator.state.best_metric), self.validator.state.best_metric_epoch
+        checkpoint = {
+            "format": CHECKPOINT_FORMAT,
+            "recipe": self.recipe,
+            "epoch": engine.state.epoch,
+            "iteration": engine.state.iteration,
+            "stopped": engine.should_terminate,
+            "best": best,
+            "random": torch.get_rng_state(),
+            **{name: part.state_dict() for name, part in self.state.items()},
+        }
+        weights = {name: tensor.cpu().contiguous() for name, tensor in self.network.state_dict().items()}
+        files = {"model_final.pt": weights, "checkpoint.pt": checkpoint}
+        if best[1] == engine.state.epoch:
+            # With a checkpoint there, the best weights go first, so that a kill in between cannot lose them.
+            resumable = (self.folder / "checkpoint.pt").exists()
+            files = {"model.pt": weights, **files} if resumable else {**files, "model.pt": weights}
+        for name, content in files.items():
+            with atomic(self.folder / name) as partial, partial.open("wb") as file:
+                torch.save(content, file)
