@@ -1,0 +1,96 @@
+import json
+
+import nibabel as nib
+import numpy as np
+import pytest
+import torch
+from monai.bundle import ConfigParser, ConfigWorkflow
+from monai.transforms import Compose, LoadImaged
+
+from custom_components import load_weights
+from tests.support.files import STILL, overlap, save_acdc, save_nifti
+from tests.support.running import ROOT, SAX, configs, infer
+
+BUNDLES = [SAX, "bayeseg"]
+
+
+def parse(bundle, *names):
+    parser = ConfigParser()
+    parser.read_config(configs(bundle, *names))
+    return parser
+
+
+@pytest.mark.parametrize(
+    ("bundle", "overlays", "count"),
+    [(SAX, ["paper"], 19_423_492), ("bayeseg", ["paper"], 26_946_484), ("bayeseg", ["paper", "unet"], 25_759_396)],
+)
+def test_the_published_parameter_counts(bundle, overlays, count):
+    network = parse(bundle, "train", *overlays).get_parsed_content("network_def")
+    assert sum(parameter.numel() for parameter in network.parameters() if parameter.requires_grad) == count
+
+
+@pytest.mark.parametrize("bundle", BUNDLES)
+def test_training_and_inference_prepare_images_alike(bundle):
+    train, inference = parse(bundle, "train").get(), parse(bundle, "inference").get()
+    for key in (train.keys() & inference.keys()) - {
+        "output_dir",
+        "network",
+        "preprocessing",
+        "progress_handler",
+        "initialize",
+        "run",
+    }:
+        assert train[key] == inference[key], key
+    steps = [[step["_target_"] for step in config["preprocessing"]["transforms"]] for config in (train, inference)]
+    assert steps[0] == steps[1]
+
+
+@pytest.mark.parametrize("bundle", BUNDLES)
+@pytest.mark.parametrize(("name", "kind"), [("train", "train"), ("inference", "infer")])
+def test_the_zoos_required_properties(tmp_path, bundle, name, kind):
+    root, data = str(ROOT / "bundles" / bundle), str(save_acdc(tmp_path / "in", 2))
+    settings = {"bundle_root": root, "dataset_dir": data, "output_dir": str(tmp_path / "out")}
+    workflow = ConfigWorkflow(configs(bundle, name), workflow_type=kind, logging_file=False, **settings)
+    workflow.initialize()
+    assert workflow.check_properties() == []
+
+
+@pytest.mark.parametrize("bundle", BUNDLES)
+def test_four_keys_and_a_stock_loader_give_the_same_mask(tmp_path, bundle):
+    path = save_nifti(tmp_path / "a.nii.gz", STILL.image(), STILL.world_from_voxel)
+    parser = parse(bundle, "inference")
+    network, before, inferer, after = map(
+        parser.get_parsed_content, ("network_def", "preprocessing", "inferer", "postprocessing")
+    )
+    load_weights(network, ROOT / "bundles" / bundle / "models" / "model.pt")
+    data = Compose([LoadImaged("image"), *before.transforms[1:]])({"image": path})
+    with torch.no_grad():
+        mask = after({**data, "pred": inferer(data["image"][None], network.eval())[0]})["pred"]
+    np.testing.assert_array_equal(mask[0], infer(path, tmp_path / "out", bundle=bundle).mask())
+
+
+def test_evaluation_writes_scores_and_plots(tmp_path):
+    result = infer(save_acdc(tmp_path / "in", 2), tmp_path / "out", "evaluate", split="all")
+    scores, summary = result.table("metrics.csv"), json.loads((result.folder / "summary.json").read_text())["source"]
+    assert len(scores) == 12 and all(0 < float(row["hd95_mm"]) <= float(row["hd_mm"]) for row in scores)
+    assert summary["mean_dice"] == pytest.approx(np.mean([float(row["dice"]) for row in scores]), abs=1e-4)
+    assert summary["lv"]["ef_error_points"] < 6 and summary["lv"]["empty_masks"] == 0
+    for plot in ("dice_violin", "bland_altman", "dice_by_slice"):
+        assert (result.folder / f"source_{plot}.png").exists()
+        assert f"source_{plot}.png" in (result.folder / "report.html").read_text()
+
+
+@pytest.mark.parametrize("sign", [1, -1], ids=["bright-blood", "dark-blood"])
+def test_bayeseg_segments_either_contrast_with_a_repeatable_uncertainty(tmp_path, sign):
+    path = save_nifti(tmp_path / "a.nii.gz", sign * STILL.image(), STILL.world_from_voxel)
+    first, second = (infer(path, tmp_path / name, bundle="bayeseg", write_maps=name) for name in ("false", "true"))
+    truth = STILL.mask()[..., 0]
+    assert overlap(first.mask(), truth) > 0.8
+    assert first.file(suffix="uncertainty.nii.gz").read_bytes() == second.file(suffix="uncertainty.nii.gz").read_bytes()
+    uncertainty, wrong = nib.load(first.file(suffix="uncertainty.nii.gz")).get_fdata(), first.mask() != truth
+    assert uncertainty[wrong].mean() > 3 * uncertainty[~wrong & (truth > 0)].mean()
+    assert not list(first.folder.rglob("*_map*")) and second.file(suffix="maps.png").exists()
+    for name in ("basis", "precision", "line", "boundary"):
+        assert nib.load(second.file(suffix=f"map_{name}.nii.gz")).get_fdata()[truth > 0].std() > 0
+    contour = nib.load(second.file(suffix="map_contour.nii.gz")).get_fdata()
+    assert contour[truth == 3].mean() > contour[truth == 2].mean(), "blood is bright in the contour of either contrast"

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+import torch
+from monai.data import MetaTensor
+
+from custom_components import HeartCropInferer, InputError
+
+
+class Reader:
+    """A network that reads the label off the intensity, and counts the pixels that it is shown."""
+
+    pixels = 0
+
+    def __call__(self, slices):
+        self.pixels += slices.numel()
+        return -20 * (slices - torch.arange(4.0).view(1, 4, 1, 1)).abs()
+
+
+def small_heart(frames=1):
+    truth = np.zeros((frames, 250, 230, 7), np.float32)
+    for value in (1, 2, 3):
+        truth[:, 20 + 10 * value : 30 + 10 * value, 170:190, 1:6] = value
+    return truth
+
+
+def segment(truth, spacing_mm=1.5, **options):
+    network, affine = Reader(), np.diag([spacing_mm, spacing_mm, 8, 1])
+    prediction = HeartCropInferer(**options)(MetaTensor(torch.from_numpy(truth)[None], affine=affine), network)
+    return prediction[0].numpy(), network.pixels
+
+
+def test_the_crop_gives_the_whole_slices_result_for_a_fraction_of_the_pixels():
+    cropped, pixels = segment(small_heart(frames=3))
+    whole, all_pixels = segment(small_heart(frames=3), margin_mm=None)
+    np.testing.assert_array_equal(cropped, small_heart(frames=3))
+    np.testing.assert_array_equal(whole, cropped)
+    assert pixels < all_pixels / 6
+
+
+@pytest.mark.parametrize("frame", [0, 1])
+def test_the_window_grows_with_a_heart_that_is_larger_elsewhere(frame):
+    truth = small_heart(frames=2)
+    truth[frame, 30:250, 175:185, 1] = truth[frame, 240:250, 0:185, 1] = 1
+    np.testing.assert_array_equal(segment(truth)[0], truth)
+
+
+def test_a_heart_that_misses_the_middle_slice_is_found():
+    truth = small_heart()
+    truth[..., 2:] = 0
+    truth[:, 200:220, 20:40, 3] = 3
+    np.testing.assert_array_equal(segment(truth)[0], truth)
+
+
+@pytest.mark.parametrize("spacing_mm", [0.0015, 1500])
+def test_an_absurd_field_of_view_is_refused(spacing_mm):
+    with pytest.raises(InputError, match="voxel size and its unit"):
+        segment(small_heart(), spacing_mm)

@@ -1,0 +1,110 @@
+import json
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from custom_components import InputError, find_labelled_cases
+from custom_components.geometry.grids import reorient
+from custom_components.io.reading import read_scan
+from custom_components.io.references import read_reference
+from tests.io.test_cases import touch
+from tests.support.files import STILL, acdc_header, save_nifti, scan_of
+
+AFFINE = STILL.world_from_voxel
+SCAN = scan_of(STILL.image(), AFFINE)
+
+
+def test_the_split_is_by_patient_and_stratified(tmp_path):
+    for number in range(20):
+        touch(tmp_path, *(f"p{number}/p{number}_frame{f}{gt}.nii.gz" for f in ("01", "09") for gt in ("", "_gt")))
+        (tmp_path / f"p{number}" / "Info.cfg").write_text(f"Group: {'ABCD'[number % 4]}")
+    folds = [[c for c in find_labelled_cases(tmp_path, fold=fold) if c["split"] == "validation"] for fold in range(5)]
+    for cases in folds:
+        assert Counter(case["group"] for case in cases) == dict.fromkeys("ABCD", 2)
+        assert len({case["patient"] for case in cases}) == 4
+    assert len({case["case"] for cases in folds for case in cases}) == 40
+
+
+def test_layouts_pair_images_with_labels(tmp_path):
+    pairs = {
+        "imagesTr/la_3_0000.nii.gz": "labelsTr/la_3.nii.gz",
+        "c0t2lge/patient1_LGE.nii.gz": "lgegt/patient1_LGE_manual.nii.gz",
+        "a/x.nii": "a/x_label.nii",
+        "b/x.nii": "b/x_label.nii",
+    }
+    touch(tmp_path, *pairs, *pairs.values(), "c0t2lge/patient1_T2.nii.gz")
+    found = {case["image"]: case["label"] for case in find_labelled_cases(tmp_path)}
+    assert found == {tmp_path / image: tmp_path / label for image, label in pairs.items()}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("l.json", "\ufeff" + json.dumps({"training": [{"image": "./a.nii", "label": "la.nii"}],
+                                          "validation": [{"Image": "b.nii", "Label": "lb.nii"}], "test": ["c.nii"]})),
+        ("l.csv", "\ufeffImage;Label;Split\r\na.nii;la.nii;Train\r\nb.nii;lb.nii;VALIDATION\r\n;;\r\n"),
+    ],
+)  # fmt: skip
+def test_data_lists(tmp_path, name, text):
+    touch(tmp_path, "a.nii", "la.nii", "b.nii", "lb.nii")
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    cases = find_labelled_cases(tmp_path, tmp_path / name)
+    assert [(c["case"], c["label"].name, c["split"]) for c in cases] == [
+        ("a", "la.nii", "training"),
+        ("b", "lb.nii", "validation"),
+    ]
+
+
+def test_a_split_table_from_a_spreadsheet(tmp_path):
+    touch(tmp_path, *(f"{p}_ED{gt}.nii" for p in ("p1", "p2", "p3") for gt in ("", "_gt")))
+    (tmp_path / "s.csv").write_text("\ufeffPatient;Split\nP1;Validation\np2;Training\n", encoding="utf-8")
+    cases = find_labelled_cases(tmp_path, split_file=tmp_path / "s.csv")
+    assert {case["case"]: case["split"] for case in cases} == {"p1_ED": "validation", "p2_ED": "training"}
+
+
+def test_a_patient_on_both_sides_is_named(tmp_path):
+    touch(tmp_path, "p7_frame01.nii", "p7_frame12.nii", "gt.nii")
+    (tmp_path / "l.csv").write_text("image,label,split\np7_frame01.nii,gt.nii,train\np7_frame12.nii,gt.nii,val")
+    with pytest.raises(InputError, match="Patient p7 is in both"):
+        find_labelled_cases(tmp_path, tmp_path / "l.csv")
+
+
+@pytest.mark.parametrize(
+    ("values", "coding", "message"),
+    [
+        ([0, 3, 2, 1], "mnms", "LV and RV are swapped. Set label_coding"),
+        ([0, 600, 200, 500], "mscmrseg", r"\[200, 500, 600\], which the setting label_coding"),
+        ([0, 9, 8, 7], {"9": 1, "8": 2, "7": 3}, "label_coding"),
+    ],
+)
+def test_other_codings_are_mapped_by_one_setting_and_refused_without(tmp_path, values, coding, message):
+    path = save_nifti(tmp_path / "gt.nii", np.array(values, np.int16)[STILL.mask()], AFFINE)
+    np.testing.assert_array_equal(read_reference(path, SCAN, coding), STILL.mask())
+    with pytest.raises(InputError, match=message):
+        read_reference(path, SCAN)
+
+
+def test_rounding_axis_order_and_acdc_headers_are_the_same_grid(tmp_path):
+    plain = np.diag([-1.5, -1.7, 10, 1])
+    image = read_scan(save_nifti(tmp_path / "image.nii", STILL.image(), plain))
+    labels = [
+        (save_nifti(tmp_path / "a.nii", STILL.mask(), AFFINE.round(4)), SCAN),
+        (save_nifti(tmp_path / "b.nii", *reorient(STILL.mask(), AFFINE, np.array([[2, -1], [0, 1], [1, -1]]))), SCAN),
+        (save_nifti(tmp_path / "c.nii", STILL.mask(), plain, acdc_header), image),
+    ]
+    for path, scan in labels:
+        np.testing.assert_array_equal(read_reference(path, scan), STILL.mask())
+
+
+@pytest.mark.parametrize(
+    ("voxels", "change"),
+    [
+        (STILL.mask()[1:], np.eye(4)),
+        (STILL.mask(), np.diag([1.1, 1, 1, 1])),
+        (STILL.mask(), np.eye(4) + np.eye(4, k=3)),
+    ],
+)
+def test_a_label_on_another_grid_is_named(tmp_path, voxels, change):
+    with pytest.raises(InputError, match=r"p3_gt\.nii is on another grid"):
+        read_reference(save_nifti(tmp_path / "p3_gt.nii", voxels, AFFINE @ change), SCAN)

@@ -1,0 +1,88 @@
+"""Generated images, written by other libraries' writers than the project's."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import itk
+import nibabel as nib
+import numpy as np
+
+from custom_components import Phantom
+from custom_components.io.scan import Scan, make_header
+
+
+@dataclass(frozen=True, kw_only=True)
+class CachedPhantom(Phantom):
+    def image(self):
+        return _cached(Phantom.image, self).copy()
+
+    def mask(self):
+        return _cached(Phantom.mask, self).copy()
+
+
+@cache
+def _cached(method, phantom):
+    return method(phantom)
+
+
+STILL = CachedPhantom(shape=(141, 122, 10), frames=1)
+BEATING = CachedPhantom(shape=(120, 100, 10), frames=10)
+
+
+def save_nifti(path, voxels, affine, edit=None):
+    """Save an array, dropping a lone frame. ``edit`` changes the header after nibabel has made it consistent."""
+    image = nib.Nifti1Image(voxels[..., 0] if voxels.shape[3:] == (1,) else voxels, affine)
+    image.header.set_xyzt_units("mm", "sec")
+    if edit:
+        edit(image.header)
+        image = nib.Nifti1Image(image.dataobj, None, image.header)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    plain = path.with_name("plain" + (".nii.gz" if path.suffix.lower() == ".gz" else ".nii"))
+    nib.save(image, plain)
+    return plain.rename(path)
+
+
+def save_itk(path, voxels, affine, compression=False):
+    voxels = voxels[..., 0] if voxels.shape[3] == 1 else voxels
+    lps = np.diag([-1, -1, 1]) @ affine[:3]
+    spacing, origin, direction = np.ones(voxels.ndim), np.zeros(voxels.ndim), np.eye(voxels.ndim)
+    spacing[:3], origin[:3] = np.linalg.norm(lps[:, :3], axis=0), lps[:, 3]
+    direction[:3, :3] = lps[:, :3] / spacing[:3]
+    image = itk.image_from_array(np.ascontiguousarray(voxels.T, dtype=np.float32), is_vector=False)
+    image.SetSpacing(spacing)
+    image.SetOrigin(origin)
+    image.SetDirection(itk.matrix_from_array(direction))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    writer = itk.NrrdImageIO if path.suffix in (".nrrd", ".nhdr") else itk.MetaImageIO
+    itk.ImageFileWriter[type(image)].New(
+        Input=image, FileName=str(path), ImageIO=writer.New(), UseCompression=compression
+    ).Update()
+    return path
+
+
+def acdc_header(header):
+    """The true spacing in pixdim, and an sform that says 1 mm."""
+    header.set_sform(np.diag([-1.0, -1, 1, 1]), code=2)
+    header["qform_code"] = 0
+
+
+def save_acdc(root, patients, groups=("NOR", "DCM")):
+    for number in range(1, patients + 1):
+        phantom = CachedPhantom(shape=(96, 84, 10), spacing_mm=(1.9, 1.9, 10), frames=5, scale=1 - number % 3 / 20)
+        name = f"patient{number:03}"
+        for frame, index in (("01", 0), ("09", 2)):
+            for suffix, voxels in (("", phantom.image()), ("_gt", phantom.mask())):
+                path = root / name / f"{name}_frame{frame}{suffix}.nii.gz"
+                save_nifti(path, voxels[..., index], phantom.world_from_voxel, acdc_header)
+        group = groups[number % len(groups)]
+        (root / name / "Info.cfg").write_text(f"ED: 1\nES: 9\nGroup: {group}\nHeight: 180.0\nWeight: 80.0\n")
+    return root
+
+
+def scan_of(voxels, affine):
+    return Scan(voxels, affine, make_header(affine, voxels.shape))
+
+
+def overlap(first, second):
+    """The least Dice of the three structures."""
+    return min(2 * np.sum((first == v) & (second == v)) / (np.sum(first == v) + np.sum(second == v)) for v in (1, 2, 3))

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+import torch
+from monai.data import MetaTensor
+
+import custom_components as cc
+from custom_components.transforms.stack import to_voxels
+from tests.support.files import CachedPhantom
+
+
+def tensor(voxels, affine=None):
+    return MetaTensor(torch.from_numpy(np.moveaxis(voxels, -1, 0)), affine=affine)
+
+
+def apply(transform, voxels):
+    return to_voxels(transform({"x": tensor(voxels)})["x"])
+
+
+def test_the_largest_component_is_kept_in_each_frame_across_one_skipped_slice():
+    mask = np.zeros((12, 12, 9, 2), np.uint8)
+    mask[:4, :4, [0, 1, 3], 0] = 3
+    mask[9:, 9:, 0, 1] = 3
+    expected = mask.copy()
+    mask[8:, 8:, 0, 0] = mask[:2, :2, 6, 0] = 3
+    np.testing.assert_array_equal(apply(cc.KeepLargestComponentd("x"), mask), expected)
+    expected[:, :, 3] = 0
+    np.testing.assert_array_equal(apply(cc.KeepLargestComponentd("x", bridge_slices=0), mask), expected)
+
+
+def test_closing_fills_gaps_within_slices_and_the_wall_wins():
+    mask = np.zeros((12, 12, 3, 1), np.uint8)
+    mask[:8, :8, [0, 2]] = 2
+    expected = mask.copy()
+    mask[2:6, 2:6, 0], mask[3, :8, 2] = 3, 0
+    np.testing.assert_array_equal(apply(cc.CloseSlicesd("x"), mask), expected)
+
+
+def test_missing_voxels_take_their_neighbours_mean():
+    voxels = np.tile(np.arange(5.0)[:, None, None, None], (1, 5, 1, 1))
+    broken = voxels.copy()
+    broken[2, 2], broken[3, 0] = np.nan, np.inf
+    np.testing.assert_allclose(apply(cc.FillMissingd("x"), broken), voxels)
+
+
+def slices(spacing_mm):
+    """Slices whose image is their LV's indicator, so that image and label can be compared after any warp."""
+    side = round(200 / spacing_mm)
+    phantom = CachedPhantom(shape=(side, side - 10, 10), spacing_mm=(spacing_mm, 1.1 * spacing_mm, 10), frames=1)
+    parts = {"image": (phantom.mask() == 3).astype(np.float32), "label": phantom.mask()}
+    case = {key: tensor(voxels, phantom.world_from_voxel) for key, voxels in parts.items()}
+    return cc.SliceDataset([case], dict, 1.5).data[1:5], (phantom.mask()[:, :, 1:5] == 3).sum() * 1.1 * spacing_mm**2
+
+
+@pytest.mark.parametrize("spacing_mm", [0.7, 1.9])
+def test_crops_are_centred_and_at_the_networks_spacing(spacing_mm):
+    items, area_mm2 = slices(spacing_mm)
+    label = cc.RandHeartCrops(zoom=(1, 1), elastic_mm=0, jitter_mm=0, far_prob=0)(items)["label"]
+    assert label[:, 3].sum() * 1.5**2 == pytest.approx(area_mm2, rel=0.02)
+    assert (label[:, 1:, 24:-24, 24:-24].sum() / label[:, 1:].sum()) > 0.999
+
+
+@pytest.mark.parametrize("crops", [cc.RandHeartCrops(), cc.RandSaxPaperCrops(), cc.RandBayeSegPaperCrops()])
+def test_image_and_label_move_together(crops):
+    torch.manual_seed(0)
+    items = slices(1.9)[0]
+    batch = crops(items * 3)
+    torch.testing.assert_close(batch["label"].sum(1), torch.ones(12, crops.size, crops.size))
+    assert (batch["image"][:, 0] - batch["label"][:, 3]).abs().sum() < 0.1 * batch["label"][:, 3].sum()
+    assert not torch.equal(batch["label"][:4], batch["label"][4:8])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        cc.RandScannerEffects(),
+        cc.RandTissueContrast(prob=1),
+        cc.RandContrastCurve(prob=1),
+        cc.RandWallEnhancement(prob=1),
+    ],
+)
+def test_intensity_changes_stay_in_range_and_leave_the_source_and_labels(change):
+    torch.manual_seed(0)
+    batch = {"image": torch.rand(4, 1, 16, 16), "label": torch.rand(4, 4, 16, 16).softmax(1)}
+    result = cc.WithSourceContrast(transforms=[change])(batch)
+    changed, source = result["image"].split(1, dim=1)
+    assert torch.equal(source, batch["image"]) and torch.equal(result["label"], batch["label"])
+    assert changed.min() >= 0 and changed.max() <= 1 and not torch.allclose(changed, source)
