@@ -2,7 +2,7 @@
 
 from custom_components.errors import InputError
 from custom_components.inferers.heart_crop import HeartCropInferer
-from custom_components.inferers.precision import MixedPrecisionInferer, PosteriorInferer
+from custom_components.inferers.precision import MixedPrecisionInferer
 from custom_components.inferers.uncertainty import UncertaintyInferer
 from custom_components.io.cases import find_cases
 from custom_components.io.evaluation_sets import find_test_sets
@@ -16,6 +16,7 @@ from custom_components.networks.compact_unet import CompactUNet
 from custom_components.networks.paper_unet import PaperUNet
 from custom_components.phantom import Phantom
 from custom_components.settings import as_bool, as_path, report_errors_plainly
+from custom_components.sharing import bundle_path
 from custom_components.transforms.intensity import FillMissingd, ScaleStackIntensityd
 from custom_components.transforms.load import LoadImageStackd
 from custom_components.transforms.paper_augmentation import RandBayeSegPaperCrops, RandSaxPaperCrops
@@ -35,6 +36,8 @@ from custom_components.workflows.case_evaluator import CaseEvaluator
 from custom_components.workflows.case_writer import CaseWriter
 from custom_components.workflows.checkpoints import TrainingCheckpoints, load_weights, run_folder
 from custom_components.workflows.cohort import CohortReport, list_cases
+from custom_components.workflows.config_checks import refuse_unknown_settings, require_version
+from custom_components.workflows.distributed import join_process_group
 from custom_components.workflows.muon import ConvMuon
 from custom_components.workflows.progress import Progress, loss_terms
 from custom_components.workflows.schedules import StopWhenStale, warmup_linear_decay
@@ -63,7 +66,6 @@ __all__ = [
     "OutputFolder",
     "PaperUNet",
     "Phantom",
-    "PosteriorInferer",
     "Priors",
     "Progress",
     "RandBayeSegPaperCrops",
@@ -86,13 +88,17 @@ __all__ = [
     "WithSourceContrast",
     "as_bool",
     "as_path",
+    "bundle_path",
     "find_cases",
     "find_labelled_cases",
     "find_test_sets",
+    "join_process_group",
     "list_cases",
     "load_weights",
     "loss_terms",
+    "refuse_unknown_settings",
     "report_errors_plainly",
+    "require_version",
     "run_folder",
     "select_split",
     "warmup_linear_decay",

@@ -9,9 +9,8 @@ from custom_components.errors import InputError, root_cause
 from custom_components.io.nifti import write_nifti
 from custom_components.io.scan import make_header
 from custom_components.phantom import Phantom
-from custom_components.settings import as_path, report_errors_plainly
-
-BUNDLES = Path(__file__).parent.parent / "bundles"
+from custom_components.settings import as_bool, as_path, report_errors_plainly
+from custom_components.sharing import bundle_names, bundle_path, export_bundle
 
 
 def demo(input: object = None, output: object = "output/demo") -> None:
@@ -19,8 +18,8 @@ def demo(input: object = None, output: object = "output/demo") -> None:
     folder = as_path(output)
     source = _write_phantom(folder / "phantom") if input is None else as_path(input)
     failure = None
-    for bundle in sorted(BUNDLES.glob("*/configs/inference.json"), reverse=True):
-        root = bundle.parents[1]
+    for root in map(bundle_path, bundle_names()):
+        bundle = root / "configs" / "inference.json"
         try:
             monai.bundle.run(
                 config_file=str(bundle), bundle_root=root, dataset_dir=source, output_dir=folder / root.name
@@ -31,6 +30,16 @@ def demo(input: object = None, output: object = "output/demo") -> None:
             failure = failure or error
     if failure:
         raise failure
+
+
+def path(name: str) -> str:
+    """Print where an installed bundle is."""
+    return str(bundle_path(name))
+
+
+def export(name: str, folder: object, zip: object = False) -> str:
+    """Write a bundle that stands alone to FOLDER/NAME, and with ``--zip`` also as the model zoo's archive."""
+    return str(export_bundle(name, as_path(folder), zipped=as_bool(zip, "zip")))
 
 
 def _write_phantom(folder: Path) -> Path:
@@ -44,4 +53,4 @@ def _write_phantom(folder: Path) -> Path:
 
 if __name__ == "__main__":
     report_errors_plainly()
-    fire.Fire({"demo": demo})
+    fire.Fire({"demo": demo, "path": path, "export": export})

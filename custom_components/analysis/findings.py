@@ -59,8 +59,13 @@ def with_pair_function(rows: list[Row]) -> list[Row]:
         if len(pair) == 2:
             es, ed = sorted(pair, key=lambda row: row["lv_ml"])
             function = ventricular_function(ed, es, ed["bsa_m2"] or es["bsa_m2"])
-            for row, phase in ((ed, "ED"), (es, "ES")):
-                changed[row["case"]] = flag({**row, **function, "phase": phase}, cycle.impossible_values(function))
+            for row, other, phase in ((ed, es, "ED"), (es, ed, "ES")):
+                paired = flag({**row, **function, "phase": phase}, cycle.impossible_values(function))
+                if paired["status"] == OK and other["status"] == CHECK:
+                    paired["message"] = (
+                        f"This mask raised no doubt, but the EF also rests on {other['case']}, which did."
+                    )
+                changed[row["case"]] = paired
     return [changed.get(row["case"], row) for row in rows]
 
 

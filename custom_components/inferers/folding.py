@@ -45,6 +45,8 @@ class FoldCache:
         """Give :func:`fold` of the network as it is now. Any other callable is run as it is."""
         if not isinstance(network, nn.Module):
             return FoldedNetwork(network, network, torch.float32)
+        if isinstance(network, nn.parallel.DistributedDataParallel):
+            network = network.module
         tensors = chain(network.parameters(), network.buffers())
         key = network, dtype, [(tensor.data_ptr(), tensor._version) for tensor in tensors]
         with self._lock:

@@ -36,10 +36,3 @@ class MixedPrecisionInferer(Inferer):
         with torch.autocast(inputs.device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
             output = network(inputs, *args, **kwargs)
         return output.float().contiguous() if isinstance(output, Tensor) else output
-
-
-class PosteriorInferer(MixedPrecisionInferer):
-    """Give the loss a BayeSeg network's posteriors in place of its logits."""
-
-    def __call__(self, inputs: Tensor, network: Any, *args: Any, **kwargs: Any) -> Any:
-        return super().__call__(inputs, network.posteriors)

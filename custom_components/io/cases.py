@@ -27,6 +27,12 @@ class Survey:
     cases: list[Item]
     left_out: list[str]
 
+    def shard(self, index: int, count: int) -> list[Item]:
+        """Give the cases of one of ``count`` processes."""
+        if not 0 <= index < min(count, len(self.cases)):
+            raise InputError(f"The setting shard is {index}; it runs from 0 to {min(count, len(self.cases)) - 1}.")
+        return self.cases[index::count]
+
 
 def find_cases(dataset_dir: object, manifest: object = None) -> Survey:
     """Search a file or a folder for images and DICOM studies, reading headers only."""

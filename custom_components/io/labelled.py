@@ -1,7 +1,10 @@
 """Finding images with their labels, and splitting them by patient."""
 
 import json
+import logging
 import os
+import re
+import unicodedata
 from collections import defaultdict
 from fnmatch import fnmatch
 from pathlib import Path
@@ -9,9 +12,10 @@ from typing import Any
 
 from custom_components.errors import InputError
 from custom_components.io import layouts
-from custom_components.io.tables import read_table, read_text
+from custom_components.io.tables import match_key, read_table, read_text
 from custom_components.settings import as_path
 
+logger = logging.getLogger(__name__)
 Item = dict[str, Any]
 TRAINING, VALIDATION, TEST = "training", "validation", "test"
 _SPLITS = {"train": TRAINING, "val": VALIDATION, "valid": VALIDATION, "testing": TEST}
@@ -86,12 +90,16 @@ def _listed(path: Path, root: Path) -> list[Item]:
     items = []
     for row in rows:
         item = {key: str(row.get(key) or "") for key in ("patient", "group")}
-        files = {key: root / str(row.get(key)).replace("\\", "/") for key in ("image", "label")}
-        for key, file in files.items():
-            if not file.is_file():
-                raise InputError(f"{path.name} lists the {key} {row.get(key)!r}, which is not a file under {root}.")
+        files = {key: _listed_file(str(row.get(key)), root, path) for key in ("image", "label")}
         items.append({**item, **files, "split": _split_name(row.get("split") or TRAINING, path)})
     return items
+
+
+def _listed_file(text: str, root: Path, data_list: Path) -> Path:
+    for spelling in (text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)):
+        if (file := root / spelling.replace("\\", "/")).is_file():
+            return file
+    raise InputError(f"{data_list.name} lists {text!r}, which is not a file under {root}.")
 
 
 def _decathlon_rows(path: Path) -> list[Item]:
@@ -111,7 +119,8 @@ def _patient(image: Path, name: str, root: Path) -> str:
     own = layouts.stem(image)
     if layouts.patient_of(f"x_{own}") == "x" and image.parent != root:
         return image.parent.name
-    return layouts.patient_of(name)
+    # Folders tell ``a/image`` from ``b/image``, but must not hide that ``a/p001_ED`` and ``b/p001_ED`` are one patient.
+    return layouts.patient_of(own if layouts.frame_owner(own) or re.search(r"\d\d", own) else name)
 
 
 def _split_name(text: str, path: Path) -> str:
@@ -125,11 +134,15 @@ def _split_by_table(items: list[Item], path: Path) -> list[Item]:
     splits: dict[str, str] = {}
     for row in read_table(path, ("patient", "split")):
         split = _split_name(row["split"], path)
-        if splits.setdefault(row["patient"].casefold(), split) != split:
-            raise InputError(f"{path.name} puts {row['patient']} in two splits.")
-    return [
-        {**item, "split": splits[item["patient"].casefold()]} for item in items if item["patient"].casefold() in splits
-    ]
+        if splits.setdefault(match_key(row["patient"]), split) != split:
+            raise InputError(f"{path.name} puts the patient {row['patient']!r} in two splits.")
+    patients = {match_key(item["patient"]) for item in items}
+    unlisted, absent = sorted(patients - splits.keys()), sorted(splits.keys() - patients)
+    if unlisted and absent:
+        raise InputError(f"{path.name} names {absent[0]!r}, who was not found, and lacks {unlisted[0]!r}, who was.")
+    if unlisted:
+        logger.info("Left out %d patients that %s does not list.", len(unlisted), path.name)
+    return [{**item, "split": splits[key]} for item in items if (key := match_key(item["patient"])) in splits]
 
 
 def _deal(items: list[Item], folds: int, fold: int) -> None:

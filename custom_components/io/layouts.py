@@ -15,7 +15,10 @@ _LABEL = re.compile(r"(^|[_.\- ])(gt|labels?|seg|segmentation|manual|mask)$", re
 _LABEL_FOLDER = re.compile(r"labels(tr|ts|val)?|masks|gt|.+_(gt|manual)", re.IGNORECASE)
 _FRAME = re.compile(r"(.+?)[_\-](frame\d+|ed|es)", re.IGNORECASE)
 _SEQUENCE = re.compile(r"([_\-](sa|sax|4d|cine|c0|lge|t2))+$", re.IGNORECASE)
-_OUTPUT = r"_((seg|image|uncertainty|map_\w+)\.nii\.gz|\w+\.(png|gif|json|csv)|seg_frame\d+\.dcm)"
+_OUTPUT = re.compile(
+    r"_((seg|image|uncertainty|map_\w+)\.nii\.gz|(overlay|maps)\.png"
+    r"|cine\.gif|volumes\.csv|record\.json|seg_frame\d+\.dcm)"
+)
 _CHANNEL = re.compile(r"_0000$")
 
 
@@ -37,10 +40,15 @@ def walk(root: Path) -> Iterator[Path]:
         if count > MAX_FILES:
             raise InputError(f"{root} holds more than the limit of {MAX_FILES:,} files. Give a part of it.")
         case = os.path.basename(real)
-        outputs = re.compile(re.escape(case) + _OUTPUT) if case + RECORD_SUFFIX in files else None
+        has_outputs = case + RECORD_SUFFIX in files
         for name in sorted(files):
-            if not name.startswith(".") and not (outputs and outputs.fullmatch(name)):
+            if not name.startswith(".") and not (has_outputs and is_output(name, case)):
                 yield Path(folder, name)
+
+
+def is_output(name: str, case: str) -> bool:
+    """Tell whether a file name is one that a run gives to an output of this case."""
+    return name.startswith(case) and bool(_OUTPUT.fullmatch(name, len(case)))
 
 
 def is_image(path: Path) -> bool:

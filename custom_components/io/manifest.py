@@ -7,7 +7,7 @@ from typing import Any
 
 from custom_components.errors import InputError
 from custom_components.io import layouts
-from custom_components.io.tables import read_table
+from custom_components.io.tables import match_key, read_table
 
 Item = dict[str, Any]
 BODY_RANGES = {"height_cm": (30.0, 260.0), "weight_kg": (0.4, 500.0)}
@@ -24,21 +24,21 @@ def apply_manifest(cases: list[Item], path: Path) -> list[Item]:
     """Keep the cases that the ``case`` column names. A pair's name picks both its files."""
     by_name: dict[str, list[Item]] = defaultdict(list)
     for case in cases:
-        for name in {case["case"].casefold(), (case.get("pair") or case["case"]).casefold()}:
+        for name in {match_key(case["case"]), match_key(case.get("pair") or case["case"])}:
             by_name[name].append(case)
     chosen: dict[str, Item] = {}
     for row in read_table(path, ("case",)):
         _refuse_other_units(row, path)
         cells = {key: next((row[name] for name in names if name in row), "") for key, names in _SYNONYMS.items()}
-        wanted = layouts.stem(Path(row["case"])) if row["case"].casefold() not in by_name else row["case"]
-        if wanted.casefold() not in by_name:
+        wanted = layouts.stem(Path(row["case"])) if match_key(row["case"]) not in by_name else row["case"]
+        if match_key(wanted) not in by_name:
             raise InputError(f"{path.name} names the case {row['case']!r}, which was not found. A dry_run lists them.")
         body = {key: value for key in BODY_RANGES if (value := _measure(cells[key], key, wanted, path))}
-        for case in by_name[wanted.casefold()]:
+        for case in by_name[match_key(wanted)]:
             if case["case"] in chosen:
                 raise InputError(f"{path.name} names the case {case['case']} twice.")
             chosen[case["case"]] = {**case, **body, **_renamed(case, wanted, cells["name"], path)}
-    names = [case["case"].casefold() for case in chosen.values()]
+    names = [match_key(case["case"]) for case in chosen.values()]
     if len(set(names)) < len(names):
         raise InputError(f"{path.name} gives two cases the same name.")
     if not chosen:
@@ -51,7 +51,7 @@ def _renamed(case: Item, wanted: str, name: str, path: Path) -> Item:
         return {}
     if not _FOLDER_NAME.fullmatch(name):
         raise InputError(f"{path.name} gives the name {name!r}, which cannot be a folder's name.")
-    if wanted.casefold() == case["case"].casefold():
+    if match_key(wanted) == match_key(case["case"]):
         return {"case": name}
     return {"case": f"{name}_{case['case'].replace('-', '_').rpartition('_')[2]}", "pair": name}
 
@@ -76,7 +76,7 @@ def _measure(text: str, key: str, case: str, path: Path) -> float | None:
     if text.lower() in _UNKNOWN:
         return None
     low, high = BODY_RANGES[key]
-    match = re.fullmatch(rf"\+?(\d+(?:[.,]\d*)?)\s*(?:{key[-2:]})?", text.lower())
+    match = re.fullmatch(rf"\+?(\d+(?:[.,]\d*)?(?:e[+-]?\d+)?)\s*(?:{key[-2:]})?", text.lower())
     if not match or not low <= (value := float(match[1].replace(",", "."))) <= high:
         raise InputError(f"{path.name} gives {case} the {key} {text!r}. Give a number from {low:g} to {high:g}.")
     return value

@@ -8,7 +8,7 @@ from typing import Any
 
 from custom_components.errors import InputError
 from custom_components.io.files import digest, write_bytes
-from custom_components.io.layouts import RECORD_SUFFIX
+from custom_components.io.layouts import RECORD_SUFFIX, is_output
 from custom_components.settings import as_bool, as_path
 
 RECORD_FORMAT = 1
@@ -59,6 +59,16 @@ class OutputFolder:
         if record["input_sha256"] != input_sha256:
             raise InputError(f"The output folder holds a mask of this name, made from another input. {_WAY_OUT}")
         return record
+
+    def clear(self, case: str) -> None:
+        """Remove a case's outputs, the mask first, so that none outlives the mask that it describes.
+
+        Without a record they are not known to be outputs, and the input may be among them.
+        """
+        self.file(case, "seg.nii.gz").unlink(missing_ok=True)
+        for path in list((self.path / case).iterdir()) if self._record_path(case).exists() else ():
+            if is_output(path.name, case):
+                path.unlink()
 
     def save(self, case: str, record: Record) -> None:
         """Write a case's record."""

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -37,6 +38,11 @@ def read_table(path: Path, required: Sequence[str]) -> list[dict[str, str]]:
             if set(required) <= set(names):
                 return _records(path, names, [(rows.line_num, [cell.strip() for cell in row]) for row in rows])
     raise InputError(f"{path.name} needs a header line with the columns: {', '.join(required)}.")
+
+
+def match_key(name: str) -> str:
+    """Reduce a name to what a table and a file system agree on: they differ in case and in how they store accents."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def snake_case(name: str) -> str:

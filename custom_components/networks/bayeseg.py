@@ -35,7 +35,7 @@ def gaussian(mean: Tensor, raw_log_variance: Tensor, noise: Tensor) -> Gaussian:
 
 
 class BayeSeg(nn.Module):
-    """Map slices (B, 1, H, W) to logits (B, K, H, W), without sampling.
+    """Map slices (B, 1, H, W) to logits (B, K, H, W) without sampling or, in training mode, to :class:`Posteriors`.
 
     The logits are the label posterior's mean, divided by sqrt(1 + pi v / 8) for its variance v averaged over
     classes. That leaves the labels alone and makes their softmax approximate the posterior predictive distribution.
@@ -67,6 +67,8 @@ class BayeSeg(nn.Module):
         self.moderate = moderate
 
     def forward(self, image: Tensor) -> Tensor:
+        if not torch.jit.is_scripting() and self.training:
+            return self.posteriors(image)  # type: ignore[return-value]
         mean, raw_log_variance = self.label_net(self._contour(self._standardise(image))[:, :1]).chunk(2, dim=1)
         if not self.moderate:
             return mean

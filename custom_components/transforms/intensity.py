@@ -13,8 +13,7 @@ class FillMissingd(VoxelTransform):
     """Give a NaN or infinite voxel the mean of its in-plane neighbours, or the minimum if it has none."""
 
     def apply(self, voxels: np.ndarray) -> np.ndarray:
-        known = np.isfinite(voxels)
-        if known.all():
+        if voxels.dtype.kind != "f" or (known := np.isfinite(voxels)).all():
             return voxels
         filled = np.where(known, voxels, 0)
         lowest = voxels[known].min() if known.any() else 0

@@ -47,13 +47,12 @@ class CaseWriter:
 
     def write_mask(self, case: str, scan: Scan, mask: np.ndarray, extras: Extras | None, input_sha256: str) -> Record:
         """Write a new mask with its maps and its record. The mask goes last, since its presence means "done"."""
-        path = self.folder.file(case, "seg.nii.gz")
-        path.unlink(missing_ok=True)
+        self.folder.clear(case)
         record = {"input_sha256": input_sha256, "mask_sha256": _hash(mask), "confidence": extras and extras.confidence}
         self.folder.save(case, record)
         if extras is not None:
             self._write_maps(case, scan, mask, extras)
-        write_nifti(path, mask, scan.header)
+        write_nifti(self.folder.file(case, "seg.nii.gz"), mask, scan.header)
         return record
 
     def read_mask(self, case: str, scan: Scan) -> np.ndarray:
@@ -74,9 +73,10 @@ class CaseWriter:
             row |= self._write_cine(case, heart, measured="lv_ml" in row)
         if isinstance(item["image"], DicomStack):
             write_nifti(self.folder.file(case, "image.nii.gz"), scan.voxels, scan.header)
-            for time in range(mask.shape[3]) if self.dicom_seg else ():
+            for time in range(mask.shape[3]):
                 path = self.folder.file(case, f"seg_frame{time:02}.dcm")
-                write_segmentation(path, mask[..., time], item["image"], time, corrected=corrected)
+                if self.dicom_seg or (corrected and path.exists()):
+                    write_segmentation(path, mask[..., time], item["image"], time, corrected=corrected)
         self.folder.save(case, {**record, "row": row})
         return row
 

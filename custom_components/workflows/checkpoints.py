@@ -62,7 +62,7 @@ class TrainingCheckpoints:
         recipe: Mapping[str, Any],
     ) -> None:
         self.folder = run_folder(output_dir)
-        self.network = getattr(network, "module", network)
+        self.network = network
         self.validator = validator
         self.state = {"network": self.network, **state}
         self.recipe = dict(recipe)
@@ -83,12 +83,14 @@ class TrainingCheckpoints:
             part.load_state_dict(saved[name])
         engine.state.epoch, engine.state.iteration = saved["epoch"], saved["iteration"]
         self.validator.state.best_metric, self.validator.state.best_metric_epoch = saved["best"]
-        engine.add_event_handler(Events.STARTED, lambda: torch.set_rng_state(saved["random"]))
+        engine.add_event_handler(Events.STARTED, _restore_random, saved["random"])
         logger.info("Resuming after epoch %d.", saved["epoch"])
 
     def _save(self, engine: Any) -> None:
         if engine.state.epoch == engine.state.max_epochs != self.validator.state.epoch:
             self.validator.run(engine.state.epoch)
+        if engine.state.rank:
+            return
         best = float(self.validator.state.best_metric), self.validator.state.best_metric_epoch
         checkpoint = {
             "format": CHECKPOINT_FORMAT,
@@ -109,3 +111,10 @@ class TrainingCheckpoints:
         for name, content in files.items():
             with atomic(self.folder / name) as partial, partial.open("wb") as file:
                 torch.save(content, file)
+
+
+def _restore_random(engine: Any, state: torch.Tensor) -> None:
+    """The state is the first process's. The others must not draw the same augmentations."""
+    torch.set_rng_state(state)
+    if engine.state.rank:
+        torch.manual_seed(int(torch.randint(2**31, ())) + engine.state.rank)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from ignite.engine import Events
 
 from custom_components.analysis.findings import CHECK, FAILED, OK, with_pair_function
@@ -33,10 +34,12 @@ _LINES_LOGGED = 20
 class CohortReport:
     """Write the table and the page when an evaluator finishes, then raise if any case failed.
 
-    Both also hold the cases that earlier runs finished in the same folder.
+    Both also hold the cases that earlier runs finished in the same folder. Shards take turns, so the last to finish
+    writes the whole cohort.
     """
 
-    def __init__(self, folder: OutputFolder, left_out: Sequence[str] = ()) -> None:
+    def __init__(self, folder: OutputFolder, left_out: Sequence[str] = (), shard: int = 0, shards: int = 1) -> None:
+        self.shard, self.shards = shard, shards
         self.folder = folder
         self.left_out = left_out
         self.rows: list[Row] = []
@@ -55,22 +58,31 @@ class CohortReport:
             logger.info("The report lists %d more omissions.", len(self.left_out) - _LINES_LOGGED)
 
     def _finish(self) -> None:
-        out = self.folder.path
-        by_case = {row["case"]: row for row in (*self.folder.finished_rows(), *self.rows)}
-        rows = with_pair_function([by_case[case] for case in sorted(by_case)])
-        write_csv(out / "results.csv", rows, RESULT_COLUMNS)
-        write_colour_files(out)
-        evaluation = _write_evaluation(out, [row for row in rows if row.get("test_set")], self.rows)
-        write_page(out / "report.html", [_with_dice(row) for row in rows], self.left_out, evaluation)
-        counts = Counter(row["status"] for row in rows)
-        logger.info(
-            "%d ok, %d to check, %d failed. Open %s", counts[OK], counts[CHECK], counts[FAILED], out / "report.html"
-        )
+        if self.shards == 1:
+            self._write(self.rows)
+        else:
+            shared = self.folder.path / f".shards-{self.shards}"
+            write_bytes(shared / f"{self.shard}.json", json.dumps(self.rows).encode())
+            with FileLock(shared / "lock"):
+                self._write([row for path in sorted(shared.glob("*.json")) for row in json.loads(path.read_bytes())])
         if failed := [row for row in self.rows if row["status"] == FAILED]:
             raise InputError(
                 f"{len(failed)} of {len(self.rows)} cases failed; results.csv gives each cause. "
                 f"{failed[0]['case']}: {failed[0]['message']}"
             )
+
+    def _write(self, latest: Sequence[Row]) -> None:
+        out = self.folder.path
+        by_case = {row["case"]: row for row in (*self.folder.finished_rows(), *latest)}
+        rows = with_pair_function([by_case[case] for case in sorted(by_case)])
+        write_csv(out / "results.csv", rows, RESULT_COLUMNS)
+        write_colour_files(out)
+        evaluation = _write_evaluation(out, [row for row in rows if row.get("test_set")], latest)
+        write_page(out / "report.html", [_with_dice(row) for row in rows], self.left_out, evaluation)
+        counts = Counter(row["status"] for row in rows)
+        logger.info(
+            "%d ok, %d to check, %d failed. Open %s", counts[OK], counts[CHECK], counts[FAILED], out / "report.html"
+        )
 
 
 def list_cases(survey: Survey) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ignite.engine import Engine, Events
+from ignite.engine import Events
 from tqdm import tqdm
 
 
@@ -13,8 +13,10 @@ class Progress:
     def __init__(self, unit: str = "step") -> None:
         self.unit = unit
 
-    def attach(self, engine: Engine) -> None:
-        """Count the engine's iterations, and show its loss if it has one."""
+    def attach(self, engine: Any) -> None:
+        """Count the engine's iterations, and show its loss if it has one. Only the first process has a bar."""
+        if engine.state.rank:
+            return
         engine.add_event_handler(Events.STARTED, self._open)
         engine.add_event_handler(Events.ITERATION_COMPLETED, self._advance)
         engine.add_event_handler(Events.COMPLETED, lambda: self._bar.close())

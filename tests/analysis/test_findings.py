@@ -8,7 +8,10 @@ from custom_components.io.reading import read_scan
 from tests.support.dicom import classic, save_dicom
 from tests.support.files import BEATING, STILL, save_nifti, scan_of
 
-AFdef row_of(mask, image=None, affine=AFFINE, confidence=None):
+AFFINE = STILL.world_from_voxel
+
+
+def row_of(mask, image=None, affine=AFFINE, confidence=None):
     image = np.random.default_rng(0).normal(300, 20, mask.shape) if image is None else image
     scan = scan_of(image, affine)
     return assess(Heart.of(scan, mask), scan, confidence, 0.9)

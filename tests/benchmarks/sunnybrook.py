@@ -41,9 +41,7 @@ def main(folder, bundle=SAX):
         for case in find_cases(root / "dicom").cases:
             study, row = case["case"], result.rows[case["case"]]
             score, count = _contoured_dice(result.mask(study), case["image"], root / "contours" / study / "i-contours")
-            print(
-                f"{study}: LV Dice {score:.3f} on {count} images, EF {row['lv_ef_pct']}, {row['status']} {row['message']}"
-            )
+            print(f"{study}: LV Dice {score:.3f} on {count} images, EF {row['lv_ef_pct']}", row["message"])
         files = sorted(root.glob("dicom/*/*"))
         random.Random(0).shuffle(files)
         (scratch / "mixed").mkdir()

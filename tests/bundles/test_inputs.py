@@ -86,8 +86,9 @@ def in_unit(unit, per_mm):
 )
 def test_millilitres_are_right_and_the_header_is_kept(tmp_path, clean, edit):
     result = segment(tmp_path, STILL.image(), edit=edit)
-    # ACDC's header has no orientation, so the network sees the slices mirrored.
-    assert volumes(result.row) == pytest.approx(volumes(clean.row), rel=0.06 if edit is acdc_header else 0.005)
+    if edit is acdc_header:
+        clean = segment(tmp_path / "honest", STILL.image(), np.diag([-1.5, -1.7, 10, 1]))
+    assert volumes(result.row) == pytest.approx(volumes(clean.row), rel=0.005)
     given, written = nib.load(tmp_path / "a.nii.gz").header, nib.load(result.file()).header
     for field in ("dim", "pixdim", "xyzt_units", "sform_code", "qform_code", "srow_x", "srow_y", "srow_z", "quatern_b"):
         np.testing.assert_array_equal(written[field], given[field])

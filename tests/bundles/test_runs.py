@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from custom_components import CompactUNet, HeartCropInferer
-from tests.support.files import STILL, acdc_header, save_nifti
+from tests.support.files import STILL, acdc_header, save_acdc, save_nifti
 from tests.support.running import ROOT, SAX, Result, command, infer, shell
 
 AFFINE = STILL.world_from_voxel
@@ -27,14 +27,12 @@ def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_bad_files_fail_with_their_cause_while_the_rest_finish(tmp_path):
+def test_bad_files_fail_with_their_cause_while_the_rest_finish(tmp_path, monkeypatch):
     good = save_nifti(tmp_path / "2024_01" / "good.nii.gz", STILL.image(), AFFINE)
     good.with_name("cut.nii.gz").write_bytes(good.read_bytes()[:9000])
     save_nifti(good.with_name("flat.nii"), STILL.image(), AFFINE, lambda h: h.set_sform(np.diag([1, 1, 0, 1])))
-    environment = pytest.MonkeyPatch()
-    environment.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
     process = shell("--dataset_dir", "2024_01", "--output_dir", "a,b", "--dry_run", "false", cwd=tmp_path)
-    environment.undo()
     rows = Result(tmp_path / "a,b").rows
     assert {case: row["status"] for case, row in rows.items()} == {"cut": "failed", "flat": "failed", "good": "ok"}
     assert "truncated" in rows["cut"]["message"] and "singular" in rows["flat"]["message"]
@@ -116,6 +114,30 @@ def test_a_mask_that_cannot_be_reused_is_not_replaced(tmp_path, done, fault):
     row = infer(tmp_path / "in", done.folder).row
     assert row["status"] == "failed" and fault in row["message"]
     assert done.file().read_bytes() == before
+
+
+def test_overwriting_leaves_no_output_of_the_old_mask(tmp_path, done):
+    infer(tmp_path / "in", done.folder, bundle="bayeseg", overwrite=True)
+    done.file(suffix="notes.csv").write_text("mine")
+    assert done.file(suffix="uncertainty.nii.gz").exists()
+    infer(tmp_path / "in", done.folder, overwrite=True)
+    assert not done.file(suffix="uncertainty.nii.gz").exists() and done.file(suffix="notes.csv").exists()
+
+
+def test_a_misspelt_setting_names_the_nearest(tmp_path):
+    (tmp_path / "a.nii").touch()
+    assert infer(tmp_path, tmp_path / "out", dicomseg=True).error.endswith("dicomseg. Did you mean dicom_seg?")
+    assert infer(tmp_path, tmp_path / "out", percentils=[1, 99]).error.endswith("Did you mean percentiles?")
+    assert "use true or false" in infer(tmp_path, tmp_path / "out", dry_run="maybe").error
+
+
+def test_two_shards_give_the_table_of_a_single_run(tmp_path):
+    source = save_acdc(tmp_path / "in", 2)
+    (source / "bad.nii").touch()
+    arguments = command(SAX, "inference", "--dataset_dir", source, "--output_dir", tmp_path / "out", "--shards", 2)
+    shards = [subprocess.Popen([*arguments, "--shard", shard], cwd=ROOT) for shard in "01"]
+    assert [shard.wait() for shard in shards] == [1, 0]
+    assert Result(tmp_path / "out").table() == infer(source, tmp_path / "single").table()
 
 
 def test_a_second_cohort_joins_the_table(tmp_path, done):

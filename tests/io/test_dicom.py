@@ -162,6 +162,28 @@ def test_a_missing_frame_names_the_slice(tmp_path, series_per_slice):
         read(tmp_path)
 
 
+@pytest.mark.parametrize("kept", [2, 8])
+def test_a_slice_with_half_or_twice_the_frames_is_not_taken_for_a_repeat(tmp_path, kept):
+    images, odd = classic(VOXELS, AFFINE), classic(numbered((34, 32, 1, kept)), AFFINE)
+    save_dicom(tmp_path, odd + images[4:])
+    with pytest.raises(InputError, match=f"Slice 1 of 5 .* has {kept} frames"):
+        read(tmp_path)
+
+
+def test_a_series_for_each_phase_is_a_cine(tmp_path):
+    images = classic(VOXELS, AFFINE)
+    for index, image in enumerate(images):
+        image.SeriesNumber, image.SeriesInstanceUID = 9 - index % 4, f"1.2.{index % 4}"
+    save_dicom(tmp_path, images)
+    assert_is_the_cine(tmp_path)
+
+
+def test_a_derived_copy_does_not_replace_the_original(tmp_path):
+    derived = classic(VOXELS + 1, AFFINE, series=6, ImageType=["DERIVED", "PRIMARY", "M"])
+    save_dicom(tmp_path, classic(VOXELS, AFFINE) + derived)
+    assert_is_the_cine(tmp_path)
+
+
 def test_a_truncated_file_names_the_slice(tmp_path):
     path = save_dicom(tmp_path, classic(VOXELS, AFFINE))[9]
     path.write_bytes(path.read_bytes()[:-500])

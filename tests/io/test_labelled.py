@@ -63,6 +63,21 @@ def test_a_split_table_from_a_spreadsheet(tmp_path):
     assert {case["case"]: case["split"] for case in cases} == {"p1_ED": "validation", "p2_ED": "training"}
 
 
+def test_a_split_table_may_store_accents_otherwise_but_not_misspell(tmp_path):
+    touch(tmp_path, *(f"{p}_ED{gt}.nii" for p in ("m\u00fcller", "p2") for gt in ("", "_gt")))
+    (tmp_path / "s.csv").write_text("patient,split\nmu\u0308ller,val\np2,train", encoding="utf-8")
+    assert len(find_labelled_cases(tmp_path, split_file=tmp_path / "s.csv")) == 2
+    (tmp_path / "s.csv").write_text("patient,split\nmuller,val\np2,train")
+    with pytest.raises(InputError, match="'muller', who was not found"):
+        find_labelled_cases(tmp_path, split_file=tmp_path / "s.csv")
+
+
+def test_a_copy_in_the_validation_folder_is_a_leak(tmp_path):
+    touch(tmp_path, *(f"{folder}/p001{gt}.nii" for folder in ("training", "validation") for gt in ("", "_gt")))
+    with pytest.raises(InputError, match="Patient p001 is in both"):
+        find_labelled_cases(tmp_path)
+
+
 def test_a_patient_on_both_sides_is_named(tmp_path):
     touch(tmp_path, "p7_frame01.nii", "p7_frame12.nii", "gt.nii")
     (tmp_path / "l.csv").write_text("image,label,split\np7_frame01.nii,gt.nii,train\np7_frame12.nii,gt.nii,val")

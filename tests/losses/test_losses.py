@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from custom_components import BayeSegLoss, BceDiceLoss, PosteriorInferer, Priors
+from custom_components import BayeSegLoss, BceDiceLoss, MixedPrecisionInferer, Priors
 from custom_components.losses.variational import precisions
 from custom_components.networks.bayeseg import Posteriors, gaussian
 from tests.networks.test_networks import small_bayeseg, small_paper_bayeseg
@@ -59,7 +59,7 @@ def test_every_update_and_gradient_matches_the_reference():
 def test_the_loss_is_finite_on_blank_slices_and_empty_labels_and_under_autocast(make, precision, brightness):
     network, target = make(), torch.zeros(2, 4, 24, 24)
     target[:, 0] = 1
-    posteriors = PosteriorInferer(precision)(brightness * torch.rand(2, 2, 24, 24), network)
+    posteriors = MixedPrecisionInferer(precision)(brightness * torch.rand(2, 2, 24, 24), network)
     with torch.autocast("cpu", enabled=precision == "bfloat16"):
         total = BayeSegLoss(consistency_weight=1)(posteriors, target)
     total.backward()

@@ -4,6 +4,7 @@ import hashlib
 import math
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ class Frame:
     instance_uid: str
     sequence: str
     magnitude: bool
+    derived: bool
     shape: tuple[int, int]
     pixel_mm: tuple[float, ...]
     orientation: tuple[float, ...]
@@ -113,15 +115,16 @@ def _frame(path: Path, index: int, header: pydicom.Dataset, groups: list[pydicom
     return Frame(
         path=path,
         index=index,
-        study=_study_key(header, path),
-        series=(number("SeriesNumber") or 0, str(find("SeriesInstanceUID"))),
+        study=_shared(_study_key(header, path)),
+        series=_shared((number("SeriesNumber") or 0, str(find("SeriesInstanceUID")))),
         instance_uid=str(find("SOPInstanceUID")),
         sequence=re.sub(r"[\d_]+$", "", str(find("SequenceName", "PulseSequenceName", "ScanningSequence"))),
         magnitude=not kinds & _NOT_MAGNITUDE and not _is_ge_phase(header),
-        shape=(header.Rows, header.Columns),
-        pixel_mm=pixel_mm,
-        orientation=orientation,
-        position=position,
+        derived="DERIVED" in _values(find("FrameType", "ImageType"))[:1],
+        shape=_shared((header.Rows, header.Columns)),
+        pixel_mm=_shared(pixel_mm),
+        orientation=_shared(orientation),
+        position=_shared(position),
         thickness_mm=number("SliceThickness"),
         acquisition=number("FrameAcquisitionNumber", "AcquisitionNumber") or 0,
         instance=(number("InstanceNumber") or 0, index),
@@ -150,6 +153,12 @@ def _is_ge_phase(header: pydicom.Dataset) -> bool:
         and _GE_IMAGE_KIND in header
         and (header[_GE_IMAGE_KIND].value in (1, 2, 3))
     )
+
+
+@lru_cache(maxsize=4096)
+def _shared(value: Any) -> Any:
+    """Let the frames of a stack hold one copy of what they have in common."""
+    return value
 
 
 def _values(value: Any) -> list[Any]:

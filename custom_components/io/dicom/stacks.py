@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from operator import attrgetter
 from pathlib import Path
 
@@ -19,6 +20,7 @@ _SAME_DIRECTION = 0.02
 _USUAL_LONG_AXIS = np.array([0.59, -0.66, -0.46])
 _SHORT_AXIS_COSINE = 0.75
 _STACK_SLICES = 3
+_FEWEST_PHASE_SERIES = 4
 
 
 @dataclass(frozen=True)
@@ -117,9 +119,9 @@ def _series(frames: list[Frame]) -> list[list[Frame]]:
 
 
 def _usual_count(slices: list[list[Frame]]) -> int:
-    """The commonest number of frames. In a tie it is the larger, unless that is a whole repeat of the smaller."""
+    """Give the commonest number of frames, and in a tie the larger."""
     counts = Counter(map(len, slices))
-    return max(counts, key=lambda count: (counts[count] + counts[count * 2], count))
+    return max(counts, key=lambda count: (counts[count], count))
 
 
 def _families(plane: list[Frame]) -> list[list[Frame]]:
@@ -140,13 +142,13 @@ def _families(plane: list[Frame]) -> list[list[Frame]]:
 
 
 def _assemble(family: list[Frame], left_out: LeftOut) -> DicomStack:
-    """Where a position was acquired more than once, keep the last complete acquisition."""
-    positions = [_series(frames) for frames in _by_position(family)]
+    """Where a position was acquired more than once, keep the last complete acquisition, original before derived."""
+    positions = [_acquisitions(frames) for frames in _by_position(family)]
     count = _usual_count([max(takes, key=len) for takes in positions])
     slices, problem = [], None
     for number, series in enumerate(positions, 1):
         takes = [take for frames in series for take in _takes(frames, count)]
-        takes.sort(key=lambda take: (len(take) == count, take[0].series[0], take[0].acquisition, take[0].instance))
+        takes.sort(key=lambda take: _preference(take, count))
         left_out += [(take, "the slice was acquired again") for take in takes[:-1]]
         in_time = _in_time(takes[-1])
         slices.append(in_time or takes[-1])
@@ -161,10 +163,24 @@ def _assemble(family: list[Frame], left_out: LeftOut) -> DicomStack:
 
 def _takes(frames: list[Frame], count: int) -> list[list[Frame]]:
     """Split a series' images at one position into whole acquisitions, if it holds several."""
-    if len(frames) % count:
-        return [frames]
     ordered = sorted(frames, key=attrgetter("acquisition", "instance"))
-    return [ordered[start : start + count] for start in range(0, len(ordered), count)]
+    takes = [ordered[start : start + count] for start in range(0, len(ordered), count)]
+    # A repeat starts the cycle anew. Frames that only carry on in time are one acquisition.
+    times = [frame.trigger_ms or 0 for frame in ordered]
+    carries_on = count > 1 and all(before < after for before, after in pairwise(times))
+    return [frames] if len(frames) % count or carries_on else takes
+
+
+def _acquisitions(frames: list[Frame]) -> list[list[Frame]]:
+    """Group the images at one position by series, unless each series is one phase of a cine."""
+    series = _series(frames)
+    phases = {frame.trigger_ms for frame in frames}
+    return [frames] if len(series) == len(frames) == len(phases) >= _FEWEST_PHASE_SERIES else series
+
+
+def _preference(take: list[Frame], count: int) -> tuple[bool, bool, float, float, tuple[float, int]]:
+    first = take[0]
+    return len(take) == count, not first.derived, first.series[0], first.acquisition, first.instance
 
 
 def _in_time(frames: list[Frame]) -> list[Frame] | None:

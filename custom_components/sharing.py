@@ -1,0 +1,51 @@
+"""Finding the installed bundles, and copying one so that it stands alone."""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+from custom_components.errors import InputError
+
+_PACKAGE = Path(__file__).parent
+# A wheel puts the bundles inside the package; a checkout has them beside it.
+_BUNDLES = next(filter(Path.is_dir, (_PACKAGE / "bundles", _PACKAGE.with_name("bundles"))), _PACKAGE)
+# Only these are copied, so that nothing that a user left in a bundle is shared by accident.
+_BUNDLE_FILES = (
+    *("LICENSE", "models/model.pt", "docs/README.md", "docs/data_license.txt", "configs/logging.conf"),
+    *(f"configs/{name}.json" for name in ("metadata", "inference", "evaluate", "train", "finetune", "paper", "unet")),
+    "configs/multi_gpu_train.json",
+)
+
+
+def bundle_names() -> list[str]:
+    """List the installed bundles."""
+    return sorted(path.parents[1].name for path in _BUNDLES.glob("*/configs/metadata.json"))
+
+
+def bundle_path(name: str) -> Path:
+    """Give an installed bundle's folder."""
+    if name not in bundle_names():
+        raise InputError(f"There is no bundle {name}. The bundles are: {', '.join(bundle_names())}.")
+    return _BUNDLES / name
+
+
+def export_bundle(name: str, folder: Path, *, zipped: bool = False) -> Path:
+    """Write ``folder/name`` with its own copy of the components and, if asked, the zoo's ``name_vVERSION.zip``."""
+    source, target = bundle_path(name), folder / name
+    if target.exists():
+        raise InputError(f"{target} exists. Remove it, or choose another folder.")
+    files = {Path(file): source / file for file in _BUNDLE_FILES if (source / file).is_file()}
+    for pattern in ("*.py", "*.html"):
+        files |= {file.relative_to(_PACKAGE.parent): file for file in _PACKAGE.rglob(pattern)}
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as staging:
+        for relative, file in files.items():
+            copy = Path(staging, name, relative)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
+        Path(staging, name).rename(target)
+    if zipped:
+        version = json.loads((target / "configs" / "metadata.json").read_bytes())["version"]
+        shutil.make_archive(str(folder / f"{name}_v{version}"), "zip", folder, name)
+    return target

@@ -1,0 +1,57 @@
+"""Checks that a bundle makes on its own configuration before any work."""
+
+import difflib
+import inspect
+import json
+import re
+import sys
+from types import ModuleType
+
+from monai.bundle import ConfigWorkflow
+
+from custom_components.errors import InputError
+
+# Keys that MONAI reads or adds itself.
+_MONAI_KEYS = {"initialize", "run", "finalize", "save_execute_config", "tracking_uri", "experiment_name", "run_name"}
+
+
+def require_version(version: str) -> ModuleType:
+    """Give this package, if it is the given release or a later one of the same major version.
+
+    Each exported bundle carries a copy, and in one process the first to be imported serves them all.
+    """
+    package = sys.modules["custom_components"]
+    needed, found = ([int(part) for part in text.split(".")] for text in (version, package.__version__))
+    if found < needed or found[0] != needed[0]:
+        raise InputError(
+            f"This bundle needs custom_components {version}, but {package.__version__} is loaded from "
+            f"{package.__file__}. Upgrade that copy, or run the bundle in a process of its own."
+        )
+    return package
+
+
+def refuse_unknown_settings() -> None:
+    """Raise if the running workflow has a top-level key that nothing uses, which MONAI would silently ignore."""
+    workflow = _running_workflow()
+    if workflow is None:
+        return
+    config = workflow.parser.get()
+    known = set(_MONAI_KEYS)
+    for name in ("inference", "evaluate", "train", "paper"):
+        if (path := workflow.config_root_path / f"{name}.json").is_file():
+            known |= json.loads(path.read_bytes()).keys()
+    known |= set(re.findall(r"@(\w+)", str(config)))
+    for key in sorted(config.keys() - known):
+        # A block may be a macro's source, or an entry point, and by now neither shows as a reference.
+        cutoff = 0.8 if isinstance(config[key], dict | list) else 0
+        nearest = difflib.get_close_matches(key, known & config.keys(), n=1, cutoff=cutoff)
+        if nearest and not key.startswith("_") and key not in (workflow.init_id, workflow.run_id, workflow.final_id):
+            raise InputError(f"There is no setting {key}. Did you mean {nearest[0]}?")
+
+
+def _running_workflow() -> ConfigWorkflow | None:
+    """MONAI gives an expression no handle on its own config, so the caller is looked up on the stack."""
+    frame = inspect.currentframe()
+    while frame is not None and not isinstance(frame.f_locals.get("self"), ConfigWorkflow):
+        frame = frame.f_back
+    return frame.f_locals["self"] if frame else None

@@ -1,0 +1,92 @@
+"""The overlays in docs/customising.md, run as they are written there."""
+
+import json
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from tests.bundles.test_training import QUICK, logged
+from tests.support.files import CachedPhantom, overlap, save_acdc, save_nifti
+from tests.support.running import ROOT, SAX, command, configs, infer, run
+
+SMALL = CachedPhantom(shape=(96, 84, 10), spacing_mm=(1.9, 1.9, 10), frames=1)
+
+
+def block(heading, language):
+    text = (ROOT / "docs" / "customising.md").read_text(encoding="utf-8")
+    return re.search(rf"## {re.escape(heading)}\n.*?```{language}\n(.*?)```", text, re.DOTALL)[1]
+
+
+def overlay(folder, heading):
+    (folder / "mine.json").write_text(block(heading, "json"))
+    return folder / "mine"
+
+
+def save_cases(folder, image, label, count=3):
+    for number in range(count):
+        save_nifti(folder / f"case{number}.nii", np.roll(image, number, axis=0), SMALL.world_from_voxel)
+        save_nifti(folder / f"case{number}_label.nii", np.roll(label, number, axis=0), SMALL.world_from_voxel)
+    return folder
+
+
+def test_fine_tuning_lowers_the_loss_on_new_data(tmp_path):
+    shipped = ROOT / "bundles" / SAX / "models" / "model.pt"
+    before = shipped.read_bytes()
+    data = save_cases(tmp_path / "in", 1000 - SMALL.image(), np.uint8([0, 30, 20, 10])[SMALL.mask()], 10)
+    mine = overlay(tmp_path, "Fine-tune on your own cases")
+    assert run(SAX, "train", "finetune", mine, dataset_dir=data, output_dir=tmp_path, epochs=4, crop_size=80) is None
+    loss = logged(tmp_path)["loss"]
+    assert np.mean(loss[-5:]) < 0.8 * np.mean(loss[:5])
+    assert shipped.read_bytes() == before
+
+
+@pytest.mark.parametrize("heading", ["Use another network", "Change the spacing or the augmentation", "Add a class"])
+def test_an_overlay_serves_training_and_inference(tmp_path, heading):
+    label = SMALL.mask()
+    label[:10, :10] = 4 * (heading == "Add a class")
+    data, mine = save_cases(tmp_path / "in", SMALL.image(), label), overlay(tmp_path, heading)
+    assert run(SAX, "train", mine, dataset_dir=data, output_dir=tmp_path / "run", epochs=1, crop_size=32) is None
+    result = infer(data / "case0.nii", tmp_path / "out", mine, weights=tmp_path / "run" / "model.pt")
+    assert result.error is None and result.mask().shape == SMALL.shape
+    if heading == "Change the spacing or the augmentation":
+        assert json.loads(result.file(suffix="record.json").read_text())["settings"]["inferer.spacing_mm"] == 1.25
+    else:
+        assert "do not fit" in infer(data / "case0.nii", tmp_path / "out2", mine).error
+
+
+def test_mnms_as_downloaded_trains_on_the_labelled_frames_of_its_cines(tmp_path):
+    cine = CachedPhantom(shape=(96, 84, 10), spacing_mm=(1.9, 1.9, 10), frames=5)
+    label = np.uint8([0, 3, 2, 1])[cine.mask()] * np.uint8([1, 0, 1, 0, 0])
+    for folder in ("Training/Labeled/A1", "Validation/B2", "Testing/C3"):
+        for suffix, voxels in (("sa", cine.image()), ("sa_gt", label)):
+            save_nifti(tmp_path / "in" / folder / f"{folder[-2:]}_{suffix}.nii.gz", voxels, cine.world_from_voxel)
+    settings = QUICK | {"dataset_dir": tmp_path / "in", "output_dir": tmp_path / "run", "epochs": 1, "batch_size": 10}
+    assert run(SAX, "train", label_coding="mnms", **settings) is None
+    assert len(logged(tmp_path / "run")["loss"]) == 2
+
+
+def test_the_notebook_lines(tmp_path, monkeypatch):
+    save_nifti(tmp_path / "scan.nii.gz", SMALL.image(), SMALL.world_from_voxel)
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(block("Segment in a notebook", "python"), names)
+    assert overlap(names["mask"].numpy()[0], SMALL.mask()[..., 0]) > 0.8
+
+
+@pytest.mark.parametrize("bundle", [SAX, "bayeseg"])
+def test_two_training_processes_end_with_equal_weights(tmp_path, bundle):
+    keep = f"$torch.save(dict(@network_def.named_parameters()), '{tmp_path}/rank' + str(@rank))"
+    settings = QUICK | {"dataset_dir": str(save_acdc(tmp_path / "in", 3)), "output_dir": str(tmp_path), "epochs": 1}
+    (tmp_path / "mine.json").write_text(json.dumps(settings | {"finalize#0": keep}))
+    arguments = command(bundle, "train")[1:]
+    arguments[4] = str(configs(bundle, "train", "multi_gpu_train", tmp_path / "mine"))
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc_per_node=2", "--master_addr=127.0.0.1"]
+    subprocess.run([*torchrun, *arguments], check=True, cwd=ROOT)
+    first, second = (torch.load(tmp_path / f"rank{rank}") for rank in (0, 1))
+    torch.testing.assert_close(first, second, rtol=0, atol=0)
+    assert first.keys() <= torch.load(tmp_path / "model.pt").keys()
+    assert len(logged(tmp_path)["loss"]) == 3
