@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint benchmark
 
 demo: .venv/.runtime
 	$(BIN)/python -m custom_components demo $(if $(INPUT),--input "$(INPUT)") $(if $(OUTPUT),--output "$(OUTPUT)")
 
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile -q
+
+benchmark: .venv/.test
+	$(BIN)/python -m tests.benchmarks.speed "$(ACDC)"
 
 lint: .venv/.test
 	$(BIN)/ruff check .

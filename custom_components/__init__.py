@@ -1,24 +1,32 @@
 """The components that the bundles' configs name, each as ``custom_components.Name``."""
 
 from custom_components.errors import InputError
+from custom_components.geometry.rigid import Euler2Affine
+from custom_components.inferers.axial import ResliceInferer
 from custom_components.inferers.heart_crop import HeartCropInferer
 from custom_components.inferers.precision import MixedPrecisionInferer
 from custom_components.inferers.uncertainty import UncertaintyInferer
 from custom_components.io.cases import find_cases
 from custom_components.io.evaluation_sets import find_test_sets
 from custom_components.io.labelled import find_labelled_cases, select_split
+from custom_components.io.pairs import find_axial_cases, find_pairs
 from custom_components.io.store import OutputFolder
+from custom_components.losses.adaptation import AdaptationLoss, plane_error_deg
 from custom_components.losses.bce_dice import BceDiceLoss
 from custom_components.losses.variational import BayeSegLoss, Priors
+from custom_components.networks.ax2sax import Ax2Sax, FrozenTask
 from custom_components.networks.bayeseg import BayeSeg
 from custom_components.networks.bayeseg_paper import ResidualStack, UnpaddedUNet
 from custom_components.networks.compact_unet import CompactUNet
+from custom_components.networks.localisers import CompactLocaliser, PaperLocaliser
 from custom_components.networks.paper_unet import PaperUNet
 from custom_components.phantom import Phantom
 from custom_components.settings import as_bool, as_path, report_errors_plainly
 from custom_components.sharing import bundle_path
 from custom_components.transforms.intensity import FillMissingd, ScaleStackIntensityd
 from custom_components.transforms.load import LoadImageStackd
+from custom_components.transforms.paired_plane import PairedPlaned
+from custom_components.transforms.pairs import PairDataset, RandPosedPairs, prepare_pairs
 from custom_components.transforms.paper_augmentation import RandBayeSegPaperCrops, RandSaxPaperCrops
 from custom_components.transforms.postprocess import CloseSlicesd, KeepLargestComponentd
 from custom_components.transforms.random_crops import RandHeartCrops
@@ -29,6 +37,7 @@ from custom_components.transforms.random_intensity import (
     RandWallEnhancement,
     WithSourceContrast,
 )
+from custom_components.transforms.random_reslices import RandObliqueCrops, RandResliceEffects
 from custom_components.transforms.simulated_contrast import SimulateContrastd
 from custom_components.transforms.slices import SliceDataset
 from custom_components.transforms.stack import CropPaddingd, OrientStackd, RestoreGridd
@@ -46,6 +55,8 @@ from custom_components.workflows.validation import StackDice
 __version__ = "0.1.0"
 
 __all__ = [
+    "AdaptationLoss",
+    "Ax2Sax",
     "BayeSeg",
     "BayeSegLoss",
     "BceDiceLoss",
@@ -53,10 +64,13 @@ __all__ = [
     "CaseWriter",
     "CloseSlicesd",
     "CohortReport",
+    "CompactLocaliser",
     "CompactUNet",
     "ConvMuon",
     "CropPaddingd",
+    "Euler2Affine",
     "FillMissingd",
+    "FrozenTask",
     "HeartCropInferer",
     "InputError",
     "KeepLargestComponentd",
@@ -64,6 +78,9 @@ __all__ = [
     "MixedPrecisionInferer",
     "OrientStackd",
     "OutputFolder",
+    "PairDataset",
+    "PairedPlaned",
+    "PaperLocaliser",
     "PaperUNet",
     "Phantom",
     "Priors",
@@ -71,11 +88,15 @@ __all__ = [
     "RandBayeSegPaperCrops",
     "RandContrastCurve",
     "RandHeartCrops",
+    "RandObliqueCrops",
+    "RandPosedPairs",
+    "RandResliceEffects",
     "RandSaxPaperCrops",
     "RandScannerEffects",
     "RandTissueContrast",
     "RandWallEnhancement",
     "ResidualStack",
+    "ResliceInferer",
     "RestoreGridd",
     "ScaleStackIntensityd",
     "SimulateContrastd",
@@ -89,13 +110,17 @@ __all__ = [
     "as_bool",
     "as_path",
     "bundle_path",
+    "find_axial_cases",
     "find_cases",
     "find_labelled_cases",
+    "find_pairs",
     "find_test_sets",
     "join_process_group",
     "list_cases",
     "load_weights",
     "loss_terms",
+    "plane_error_deg",
+    "prepare_pairs",
     "refuse_unknown_settings",
     "report_errors_plainly",
     "require_version",

@@ -5,8 +5,8 @@ ellipsoid beside them, less what the epicardium takes from it.
 """
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from nibabel.affines import from_matvec
@@ -40,6 +40,7 @@ class Phantom:
         scale: the heart's size, relative to an adult's.
         centre_mm: the LV's in-plane distance from the middle of the image.
         euler_deg: the stack's rotation in the patient.
+        heart_euler_deg: the heart's, if the stack is not planned on it.
     """
 
     shape: tuple[int, int, int] = (168, 150, 11)
@@ -48,7 +49,14 @@ class Phantom:
     scale: float = 1.0
     centre_mm: tuple[float, float] = (14.0, -8.0)
     euler_deg: tuple[float, float, float] = (-116.0, 4.0, 40.0)
+    heart_euler_deg: tuple[float, float, float] | None = None
     seed: int = 0
+
+    def axial(self) -> Self:
+        """Give the same heart in an axial stack."""
+        heart_euler_deg = self.heart_euler_deg or self.euler_deg
+        grid = {"shape": (150, 140, 26), "spacing_mm": (1.6, 1.6, 6.0), "euler_deg": (0, 0, 180)}
+        return replace(self, heart_euler_deg=heart_euler_deg, **grid)  # type: ignore[arg-type]
 
     @property
     def world_from_voxel(self) -> np.ndarray:
@@ -93,6 +101,10 @@ class Phantom:
     def _points_mm(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Give x and y from the LV's axis, and the depth below the base plane, which lies between two slices."""
         x, y, z = ((np.arange(n) - (n - 1) / 2) * mm for n, mm in zip(self.shape, self.spacing_mm, strict=True))
+        if self.heart_euler_deg:
+            stack, heart = Rotation.from_euler("xyz", [self.euler_deg, self.heart_euler_deg], degrees=True).as_matrix()
+            x, y, z = np.tensordot(heart.T @ stack, np.meshgrid(x, y, z, indexing="ij"), axes=1)
+            return x - self.centre_mm[0], y - self.centre_mm[1], z - _BASE_MM * self.scale
         edges = z - self.spacing_mm[2] / 2
         base_mm = edges[np.abs(edges - _BASE_MM * self.scale).argmin()]
         return (x - self.centre_mm[0])[:, None, None], (y - self.centre_mm[1])[:, None], z - base_mm

@@ -14,7 +14,7 @@ _BUNDLES = next(filter(Path.is_dir, (_PACKAGE / "bundles", _PACKAGE.with_name("b
 _BUNDLE_FILES = (
     *("LICENSE", "models/model.pt", "docs/README.md", "docs/data_license.txt", "configs/logging.conf"),
     *(f"configs/{name}.json" for name in ("metadata", "inference", "evaluate", "train", "finetune", "paper", "unet")),
-    "configs/multi_gpu_train.json",
+    *("configs/multi_gpu_train.json", "configs/task_network.json"),
 )
 
 

@@ -1,4 +1,4 @@
-"""Checks that a mask looks like a whole heart in short axis. Each gives plain words on what to look at, or None."""
+"""Checks that a mask looks like a whole heart. Each gives plain words on what to look at, or None."""
 
 import numpy as np
 from scipy import ndimage
@@ -16,7 +16,7 @@ _OPEN_APEX_SHARE = 0.45
 _SHORT_LV_RATIO = 0.8
 
 
-def no_heart(heart: Heart) -> str | None:
+def no_heart(heart: Heart, *, axial: bool = False) -> str | None:
     """There is no cavity with a wall."""
     if heart.mask.shape[2] == 1:
         found = min(heart.areas_mm2[LV].max(), heart.areas_mm2[MYO].max()) >= _SMALLEST_AREA_MM2
@@ -24,7 +24,12 @@ def no_heart(heart: Heart) -> str | None:
         found = min(heart.volumes_ml[LV].max(), heart.volumes_ml[MYO].max()) >= _SMALLEST_HEART_ML
     if found:
         return None
-    return "No heart was found. Check that this is a short-axis stack; if the blood is not bright, use bayeseg."
+    if axial:
+        return "No heart was found. Check that the blood is bright and that the header gives the true orientation."
+    return (
+        "No heart was found. Check that this is a short-axis stack. For an axial one use ax2sax_adaptation; "
+        "if the blood is not bright, use bayeseg."
+    )
 
 
 def wrong_view(heart: Heart, frame: int) -> str | None:
@@ -44,7 +49,7 @@ def wrong_view(heart: Heart, frame: int) -> str | None:
         return None
     return (
         "The LV is oval or runs obliquely through the slices, as in an axial or long-axis view. "
-        "Check the view: this bundle needs short-axis slices."
+        "Check the view: this bundle needs short-axis slices, and ax2sax_adaptation takes axial ones."
     )
 
 
@@ -94,6 +99,13 @@ def short_stack(heart: Heart, frame: int) -> str | None:
     diameter_mm = 2 * np.sqrt(areas_mm2.max() / np.pi)
     if heart.slab_mm[areas_mm2 > 0].sum() < _SHORT_LV_RATIO * diameter_mm:
         return "The LV is short for its width. Check whether the stack or the mask misses the base."
+    return None
+
+
+def fills_end_slice(heart: Heart, frame: int) -> str | None:
+    """An axial stack should start and end outside the ventricles."""
+    if any(heart.areas_mm2[value][[0, -1], frame].max() > 4 * _SMALLEST_AREA_MM2 for value in (LV, RV)):
+        return "A ventricle reaches the first or the last slice. Check whether the stack covers the heart."
     return None
 
 

@@ -10,22 +10,25 @@ from custom_components.grouping import group_by
 from custom_components.io.scan import Scan
 
 OK, CHECK, FAILED = "ok", "check", "failed"
-_FRAME_CHECKS = (anatomy.broken_ring, anatomy.skipped_slice, anatomy.missing_structure)
+_FRAME_CHECKS = (anatomy.skipped_slice, anatomy.missing_structure)
 
 
-def assess(heart: Heart, scan: Scan, confidence: Sequence[float] | None, min_confidence: float) -> Row:
+def assess(
+    heart: Heart, scan: Scan, confidence: Sequence[float] | None, min_confidence: float, *, axial: bool = False
+) -> Row:
     """Measure a case and say what to check.
 
     Args:
         confidence: the network's for each frame, or None for a mask that it did not make.
         min_confidence: less than this, averaged over ED and ES, is flagged.
+        axial: the slices are axial, so the LV is no ring in them.
     """
     row: Row = {"status": OK, "message": "", "bsa_m2": body_surface_area_m2(scan.height_cm, scan.weight_kg)}
     if confidence is not None:
         row["confidence"] = sum(confidence[frame] for frame in heart.phases.values()) / len(heart.phases)
-    if nothing := anatomy.no_heart(heart):
+    if nothing := anatomy.no_heart(heart, axial=axial):
         return flag(row, [nothing, *scan.doubts])
-    doubts: list[str | None] = [*scan.doubts, *_anatomy_doubts(heart)]
+    doubts: list[str | None] = [*scan.doubts, *_anatomy_doubts(heart, axial=axial)]
     if row.get("confidence", 1) < min_confidence:
         doubts.append("The network is unsure of this mask. Look at the overlay, the basal and apical slices first.")
     if heart.mask.shape[2] == 1:
@@ -69,10 +72,14 @@ def with_pair_function(rows: list[Row]) -> list[Row]:
     return [changed.get(row["case"], row) for row in rows]
 
 
-def _anatomy_doubts(heart: Heart) -> list[str | None]:
+def _anatomy_doubts(heart: Heart, *, axial: bool) -> list[str | None]:
     ed = next(iter(heart.phases.values()))
-    doubts = [anatomy.wrong_view(heart, ed), anatomy.cut_off(heart), anatomy.short_stack(heart, ed)]
+    if axial:
+        doubts, checks = [anatomy.cut_off(heart), anatomy.fills_end_slice(heart, ed)], [*_FRAME_CHECKS]
+    else:
+        doubts = [anatomy.wrong_view(heart, ed), anatomy.cut_off(heart), anatomy.short_stack(heart, ed)]
+        checks = [anatomy.broken_ring, *_FRAME_CHECKS]
     for phase, frame in heart.phases.items():
-        found = (check(heart, frame) for check in _FRAME_CHECKS)
+        found = (check(heart, frame) for check in checks)
         doubts += [f"At {phase}: {doubt}" if phase else doubt for doubt in found if doubt]
     return doubts

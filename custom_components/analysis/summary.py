@@ -48,6 +48,8 @@ def summarise(scores: Sequence[Row], results: Sequence[Row]) -> dict[str, Any]:
         summary["confidence_dice_spearman"] = float(stats.spearmanr(ranked).statistic)
     if (area := _mean([row for row in scores if row["structure"] == labelled[0]], "uncertainty_auroc")) is not None:
         summary["uncertainty_auroc"] = area
+    if angles_deg := [row["plane_error_deg"] for row in results if "plane_error_deg" in row]:
+        summary["median_plane_error_deg"] = float(np.median(angles_deg))
     return summary | {name: _structure(scores, name) for name in labelled}
 
 

@@ -1,8 +1,7 @@
 """Slice-by-slice inference that spends its arithmetic on the heart."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,36 +10,16 @@ from monai.inferers import Inferer
 from nibabel.affines import voxel_sizes
 from torch import Tensor
 
-from custom_components.errors import InputError
 from custom_components.geometry.grids import Box, bounding_box
 from custom_components.geometry.sampling import resize
 from custom_components.geometry.window import Window, union
+from custom_components.inferers.extras import Extras, as_prediction, check_field_of_view
 from custom_components.inferers.folding import FoldCache, FoldedNetwork
 from custom_components.inferers.precision import choose_dtype
 
-FIELD_OF_VIEW_MM = (20, 1000)
 _BATCH_PIXELS = 12 * 128 * 128
 _GUARD_MM = 5.0
 _SMALLEST_STRUCTURE_MM2 = 100.0
-
-
-@dataclass(frozen=True)
-class Extras:
-    """What travels with a prediction, under ``meta["extras"]``.
-
-    Attributes:
-        confidence: for each frame, the mean foreground Dice that the network's own probabilities predict.
-        maps: (X, Y, Z, frames) images by name, on the grid ``world_from_voxel``.
-    """
-
-    confidence: list[float]
-    maps: dict[str, np.ndarray]
-    world_from_voxel: np.ndarray
-    ndim = 0
-
-    def item(self) -> Self:
-        """Pass for a scalar, since MONAI decollates no other object in the metadata."""
-        return self
 
 
 class _Pass(NamedTuple):
@@ -79,14 +58,12 @@ class HeartCropInferer(Inferer):
     def __call__(self, inputs: Any, network: Any, *args: Any, **kwargs: Any) -> MetaTensor:
         world_from_voxel = inputs.affine.reshape(4, 4).numpy()
         pixel_mm = voxel_sizes(world_from_voxel)[1::-1]
-        _check_field_of_view(pixel_mm * inputs.shape[3:1:-1])
+        check_field_of_view(pixel_mm[::-1] * inputs.shape[2:4])
         folded = self._cache.get(network, choose_dtype(self.precision, inputs.device))
         with torch.no_grad():
             labels, maps, confidence = self._segment_cine(inputs.as_tensor()[0].permute(0, 3, 2, 1), pixel_mm, folded)
         extras = Extras(confidence, {name: planes.T for name, planes in maps.items()}, world_from_voxel)
-        prediction = MetaTensor(torch.from_numpy(labels).permute(0, 3, 2, 1)[None], meta=dict(inputs.meta))
-        prediction.meta["extras"], prediction.is_batch = extras, inputs.is_batch
-        return prediction
+        return as_prediction(torch.from_numpy(labels).permute(0, 3, 2, 1), extras, inputs)
 
     def maps(self, slices: Tensor, logits: Tensor, network: FoldedNetwork) -> dict[str, Tensor]:
         """Give (B, 1, H, W) images to carry along with the labels of the network's input ``slices``."""
@@ -160,12 +137,3 @@ def _expected_overlap(logits: Tensor) -> Tensor:
     probability = logits.contiguous().softmax(1)
     chosen = (probability == probability.amax(1, keepdim=True)).float()
     return torch.stack([(probability * chosen).sum((0, 2, 3)), (probability + chosen).sum((0, 2, 3))])
-
-
-def _check_field_of_view(extent_mm: np.ndarray) -> None:
-    low, high = FIELD_OF_VIEW_MM
-    if extent_mm.min() < low or extent_mm.max() > high:
-        raise InputError(
-            f"The slices measure {extent_mm[1]:.4g} x {extent_mm[0]:.4g} mm, outside the limits of {low} to {high} mm. "
-            "Check the voxel size and its unit in the header."
-        )

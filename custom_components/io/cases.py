@@ -8,6 +8,7 @@ from typing import Any
 from custom_components.errors import InputError
 from custom_components.grouping import group_by
 from custom_components.io import layouts
+from custom_components.io.dicom.stacks import SHORT_AXIS
 from custom_components.io.dicom.studies import Omissions, find_studies
 from custom_components.io.manifest import apply_manifest
 from custom_components.settings import as_path
@@ -34,8 +35,11 @@ class Survey:
         return self.cases[index::count]
 
 
-def find_cases(dataset_dir: object, manifest: object = None) -> Survey:
-    """Search a file or a folder for images and DICOM studies, reading headers only."""
+def find_cases(dataset_dir: object, manifest: object = None, view: str = SHORT_AXIS) -> Survey:
+    """Search a file or a folder for images and DICOM studies, reading headers only.
+
+    Of each study the stack in ``view``, ``short-axis`` or ``axial``, is taken.
+    """
     root = as_path(dataset_dir).resolve() if as_path(dataset_dir).is_dir() else as_path(dataset_dir).absolute()
     images, others = [], []
     omissions: Omissions = Counter()
@@ -47,7 +51,7 @@ def find_cases(dataset_dir: object, manifest: object = None) -> Survey:
         else:
             images.append(path)
     found: list[tuple[Path, Any]] = [(path.parent / layouts.stem(path), path) for path in images]
-    found += find_studies(others, omissions)
+    found += find_studies(others, omissions, view)
     names = layouts.unique_names([Path(*path.parts[1:]) for path, _ in found])
     cases = [{"case": name, "image": source} for name, (_, source) in zip(names, found, strict=True)]
     left_out = _summarise(omissions, root if root.is_dir() else root.parent)

@@ -1,23 +1,28 @@
 """Named sets of labelled cases to evaluate on."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from custom_components.errors import InputError
 from custom_components.io.cases import Survey, with_pairs
-from custom_components.io.labelled import find_labelled_cases, select_split
+from custom_components.io.labelled import Item, find_labelled_cases, select_split
 
 _KEYS = ("dataset_dir", "data_list", "split_file", "folds", "fold", "file_pattern", "split", "label_coding", "contrast")
 
 
-def find_test_sets(test_sets: Mapping[str, Mapping[str, Any]], defaults: Mapping[str, Any]) -> Survey:
+def find_test_sets(
+    test_sets: Mapping[str, Mapping[str, Any]],
+    defaults: Mapping[str, Any],
+    find: Callable[..., list[Item]] = find_labelled_cases,
+) -> Survey:
     """List the cases of each set. With several sets, a case's name starts with its set's.
 
     Args:
         test_sets: each set's settings, where they differ from ``defaults``.
         defaults: the arguments of :func:`find_labelled_cases`, with ``split`` and ``label_coding``. A set may also
             give a ``contrast`` for ``SimulateContrastd``.
+        find: lists one set's cases.
     """
     cases = []
     for name, own in test_sets.items():
@@ -28,7 +33,7 @@ def find_test_sets(test_sets: Mapping[str, Mapping[str, Any]], defaults: Mapping
         settings = {**defaults, **own}
         split, coding, contrast = (settings.pop(key, None) for key in ("split", "label_coding", "contrast"))
         prefix = f"{name}_" if len(test_sets) > 1 else ""
-        for case in with_pairs(select_split(find_labelled_cases(**settings), split)):
+        for case in with_pairs(select_split(find(**settings), split)):
             names: dict[str, Any] = {key: prefix + case[key] for key in ("case", "pair") if key in case}
             cases.append({**case, **names, "test_set": name, "label_coding": coding, "contrast": contrast})
     return Survey(cases, [])

@@ -12,6 +12,7 @@ from typing import Any
 
 from custom_components.errors import InputError
 from custom_components.io import layouts
+from custom_components.io.reading import source_files
 from custom_components.io.tables import match_key, read_table, read_text
 from custom_components.settings import as_path
 
@@ -26,7 +27,7 @@ def find_labelled_cases(
     data_list: object = None,
     split_file: object = None,
     folds: int = 5,
-    fold: int = 4,
+    fold: int | None = 4,
     file_pattern: str = "*",
 ) -> list[Item]:
     """List labelled cases as dictionaries of ``case``, ``image``, ``label``, ``patient``, ``group`` and ``split``.
@@ -36,11 +37,11 @@ def find_labelled_cases(
         data_list: a Decathlon JSON list, or a table with ``image`` and ``label`` columns.
         split_file: a table with ``patient`` and ``split`` columns. Patients that it lacks are left out.
         folds: where nothing else gives a split, patients are sorted by group and name and dealt into these folds.
-        fold: the one that validates, from 0.
+        fold: the one that validates, from 0. With None, every patient trains.
         file_pattern: only images whose names match, such as ``*_LGE*``.
     """
     root = as_path(dataset_dir)
-    items = _listed(as_path(data_list), root) if data_list else _paired(root)
+    items = read_data_list(as_path(data_list), root, ("image", "label")) if data_list else _paired(root)
     items = [item for item in items if fnmatch(item["image"].name.lower(), file_pattern.lower())]
     if not items:
         raise InputError(f"Found no image with a label in {data_list or root}.")
@@ -49,6 +50,11 @@ def find_labelled_cases(
         item["case"] = name
         item["patient"] = item.get("patient") or _patient(item["image"], name, root)
         item["group"] = item.get("group") or layouts.read_info(item["image"]).get("group", "")
+    return with_splits(items, split_file, folds, fold)
+
+
+def with_splits(items: list[Item], split_file: object, folds: int, fold: int | None) -> list[Item]:
+    """Give each item its patient's ``split``, and refuse a patient or a file that is in two."""
     if split_file:
         items = _split_by_table(items, as_path(split_file))
     if not any(item.get("split") == VALIDATION for item in items) and not split_file:
@@ -85,12 +91,14 @@ def _paired(root: Path) -> list[Item]:
     return items
 
 
-def _listed(path: Path, root: Path) -> list[Item]:
-    rows = _decathlon_rows(path) if path.suffix.lower() == ".json" else read_table(path, ("image", "label"))
+def read_data_list(path: Path, root: Path, columns: tuple[str, ...]) -> list[Item]:
+    """Read a Decathlon list or a table, whose ``columns``, and ``label`` where it is given, name files under root."""
+    rows = _decathlon_rows(path) if path.suffix.lower() == ".json" else read_table(path, columns)
     items = []
     for row in rows:
         item = {key: str(row.get(key) or "") for key in ("patient", "group")}
-        files = {key: _listed_file(str(row.get(key)), root, path) for key in ("image", "label")}
+        keys = (*columns, "label") if row.get("label") else columns
+        files = {key: _listed_file(str(row.get(key)), root, path) for key in keys}
         items.append({**item, **files, "split": _split_name(row.get("split") or TRAINING, path)})
     return items
 
@@ -145,12 +153,12 @@ def _split_by_table(items: list[Item], path: Path) -> list[Item]:
     return [{**item, "split": splits[key]} for item in items if (key := match_key(item["patient"])) in splits]
 
 
-def _deal(items: list[Item], folds: int, fold: int) -> None:
-    if not 0 <= fold < folds:
+def _deal(items: list[Item], folds: int, fold: int | None) -> None:
+    if fold is not None and not 0 <= fold < folds:
         raise InputError(f"The setting fold is {fold}; with {folds} folds it runs from 0 to {folds - 1}.")
     groups = {item["patient"]: item["group"] for item in items}
     patients = sorted(groups, key=lambda patient: (groups[patient], patient))
-    validating = set(patients[fold::folds] or patients[1:][-1:])
+    validating = set() if fold is None else set(patients[fold::folds] or patients[1:][-1:])
     for item in items:
         item["split"] = VALIDATION if item["patient"] in validating else TRAINING
 
@@ -158,7 +166,7 @@ def _deal(items: list[Item], folds: int, fold: int) -> None:
 def _refuse_leaks(items: list[Item]) -> None:
     seen: dict[object, Item] = {}
     for item in items:
-        for identity in (item["patient"].casefold(), item["image"].resolve()):
+        for identity in (item["patient"].casefold(), source_files(item["image"])[0].resolve()):
             first = seen.setdefault(identity, item)
             if first["split"] != item["split"]:
                 raise InputError(

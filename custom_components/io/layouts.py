@@ -16,7 +16,7 @@ _LABEL_FOLDER = re.compile(r"labels(tr|ts|val)?|masks|gt|.+_(gt|manual)", re.IGN
 _FRAME = re.compile(r"(.+?)[_\-](frame\d+|ed|es)", re.IGNORECASE)
 _SEQUENCE = re.compile(r"([_\-](sa|sax|4d|cine|c0|lge|t2))+$", re.IGNORECASE)
 _OUTPUT = re.compile(
-    r"_((seg|image|uncertainty|map_\w+)\.nii\.gz|(overlay|maps)\.png"
+    r"_((seg|image|sax|uncertainty|map_\w+)\.nii\.gz|(overlay|maps)\.png"
     r"|cine\.gif|volumes\.csv|record\.json|seg_frame\d+\.dcm)"
 )
 _CHANNEL = re.compile(r"_0000$")

@@ -16,6 +16,7 @@ from custom_components.labels import COLOURS, LV
 
 _TILE_PX = 160
 _COLUMNS = 6
+_LONG_STACK = 20
 _MOST_SLICES = 36
 _GREYS = 64
 _COLOURS = [COLOURS.get(value, (255, 220, 0)) for value in range(1, 257 - _GREYS)]
@@ -24,9 +25,11 @@ _BEAT_MS = 1000
 
 
 def write_overlay(path: Path, heart: Heart) -> None:
-    """Draw the slices from base to apex; for a cine, at ED and then at ES."""
-    count = heart.mask.shape[2]
-    shown = list(range(0, count, math.ceil(count / _MOST_SLICES)))
+    """Draw the slices from base to apex; for a cine, at ED and then at ES. Of a long stack, those near the heart."""
+    slices = range(heart.mask.shape[2])
+    if len(slices) > _LONG_STACK and (held := np.flatnonzero(heart.mask.any(axis=(0, 1, 3)))).size:
+        slices = slices[max(held[0] - 2, 0) : held[-1] + 3]
+    shown = list(slices[:: math.ceil(len(slices) / _MOST_SLICES)])
     columns = math.ceil(len(shown) / math.ceil(len(shown) / _COLUMNS))
     sheets = []
     for phase, frame in heart.phases.items():

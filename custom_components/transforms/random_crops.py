@@ -79,7 +79,11 @@ class RandHeartCrops:
         anywhere = torch.rand(count, 2) * torch.tensor([item["image"].shape for item in items])
         hearts = torch.stack([item["centre"] for item in items])
         centres = torch.where(coin(count, self.far_prob).view(-1, 1), anywhere, hearts)
-        return crop_batch(items, centres, self._draw_offsets_mm(count), self.num_classes)
+        return self.crop(items, centres, self._draw_offsets_mm(count))
+
+    def crop(self, items: Sequence[Data], centres: Tensor, offsets_mm: Tensor) -> Data:
+        """Sample the slices at the places drawn."""
+        return crop_batch(items, centres, offsets_mm, self.num_classes)
 
     def _draw_offsets_mm(self, count: int) -> Tensor:
         # Averaging two draws keeps most hearts near their true size.

@@ -20,7 +20,8 @@ class SliceDataset(Dataset):
     """Every slice of every labelled frame, prepared once and held in memory.
 
     Slices stay on their own grid, so that augmentation interpolates them only once. An item holds ``image`` and
-    ``label`` (H, W), ``spacing_mm`` and ``centre``, the index of the middle of that frame's heart.
+    ``label`` (H, W), ``spacing_mm`` and ``centre``, the index of the middle of that frame's heart. It is slice ``z``
+    of ``stack``, that frame's (images, labels), which lie ``slice_mm`` apart.
 
     Args:
         data: the labelled cases.
@@ -34,7 +35,7 @@ class SliceDataset(Dataset):
 
 
 def _slices(case: Data, network_spacing_mm: float) -> list[Data]:
-    spacing_mm = voxel_sizes(case["image"].affine.numpy())[:2]
+    spacing_mm, (slice_mm,) = np.split(voxel_sizes(case["image"].affine.numpy()), [2])
     images, labels = to_voxels(case["image"]), to_voxels(case["label"])
     items: list[Data] = []
     for frame in range(labels.shape[3]):
@@ -49,9 +50,12 @@ def _slices(case: Data, network_spacing_mm: float) -> list[Data]:
             image = resize(image[:, None], tuple(size[::-1].tolist()))[:, 0]
             classes = torch.stack([label == value for value in range(int(label.max()) + 1)], dim=1)
             label = resize(classes.float(), image.shape[1:]).max(dim=1).indices
-        geometry: Data = {
+        stack = image.half(), label.byte()
+        shared: Data = {
+            "stack": stack,
+            "slice_mm": float(slice_mm),
             "spacing_mm": torch.tensor((spacing_mm / scale).tolist()[::-1]),
             "centre": torch.tensor(([(side.start + side.stop) / 2 for side in box] * scale - 0.5).tolist()[::-1]),
         }
-        items += [{"image": i, "label": m, **geometry} for i, m in zip(image.half(), label.byte(), strict=True)]
+        items += [{"image": stack[0][z], "label": stack[1][z], "z": z, **shared} for z in range(len(image))]
     return items

@@ -20,7 +20,9 @@ def to_voxels(stack: MetaTensor) -> np.ndarray:
 
 def from_voxels(voxels: np.ndarray, like: MetaTensor, world_from_voxel: np.ndarray | None = None) -> MetaTensor:
     """Undo :func:`to_voxels`. Each slice is contiguous in memory, as it is in a NIfTI file."""
-    stack = MetaTensor(torch.from_numpy(np.moveaxis(np.asfortranarray(voxels), -1, 0)), meta=dict(like.meta))
+    # Unlike asfortranarray, this also mends the negative stride of a flipped axis of length 1.
+    ordered = voxels.ravel(order="F").reshape(voxels.shape, order="F")
+    stack = MetaTensor(torch.from_numpy(np.moveaxis(ordered, -1, 0)), meta=dict(like.meta))
     if world_from_voxel is not None:
         stack.affine = torch.from_numpy(world_from_voxel)
     return stack

@@ -17,14 +17,25 @@ CHECKPOINT_FORMAT = 1
 logger = logging.getLogger(__name__)
 
 
-def load_weights(network: nn.Module, path: object) -> None:
-    """Load a bare state dict strictly, from whichever device saved it. A path of None loads nothing."""
+def load_weights(network: nn.Module, path: object, *, within: str = "", leading_outputs: bool = False) -> None:
+    """Load a bare state dict strictly, from whichever device saved it. A path of None loads nothing.
+
+    Args:
+        within: the file may also be that of a larger network, which holds this one under that name.
+        leading_outputs: a layer may have more outputs than were saved, and the further ones stay as they are.
+    """
     if path is None:
         return
     if not as_path(path).is_file():
         raise InputError(f"There are no weights at {path}. Check bundle_root and weights.")
     try:
-        network.load_state_dict(torch.load(as_path(path), map_location="cpu", weights_only=True))
+        saved = torch.load(as_path(path), map_location="cpu", weights_only=True)
+        part = {name.removeprefix(f"{within}."): saved[name] for name in saved if name.startswith(f"{within}.")}
+        saved = part or saved
+        for name, own in network.state_dict().items() if leading_outputs else ():
+            if own.ndim:
+                saved[name] = torch.cat([saved[name], own[len(saved[name]) :].cpu()])
+        network.load_state_dict(saved)
     except Exception as error:
         cause = " ".join(str(error).split())[:200]
         raise InputError(f"The weights in {path} are damaged or do not fit network_def: {cause}") from error

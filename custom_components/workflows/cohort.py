@@ -26,7 +26,7 @@ from custom_components.reports.tables import RESULT_COLUMNS, write_colour_files,
 logger = logging.getLogger(__name__)
 _METRIC_COLUMNS = (
     *("test_set", "case", "frame", "structure", "dice", "hd_mm", "hd95_mm"),
-    *("volume_ml", "reference_ml", "volume_error_ml", "uncertainty_auroc"),
+    *("volume_ml", "reference_ml", "volume_error_ml", "uncertainty_auroc", "plane_error_deg"),
 )
 _LINES_LOGGED = 20
 
@@ -121,7 +121,8 @@ def _write_evaluation(out: Path, rows: Sequence[Row], in_order: Sequence[Row]) -
             )
             logger.info("%s: mean Dice %.4f (%s)", name, summary["mean_dice"], each)
     if evaluation:
-        write_csv(out / "metrics.csv", (score for row in rows for score in row.get("scores", ())), _METRIC_COLUMNS)
+        metrics = ({**row, **score} for row in rows for score in row.get("scores", ()))
+        write_csv(out / "metrics.csv", metrics, _METRIC_COLUMNS)
         summaries = {name: entry["summary"] for name, entry in evaluation.items()}
         write_bytes(out / "summary.json", json.dumps(summaries, indent=2).encode())
     return evaluation

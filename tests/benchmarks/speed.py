@@ -1,4 +1,4 @@
-"""Time and peak memory of the bundles beside the zoo's pipeline: ``python -m tests.benchmarks.speed ACDC_FOLDER``.
+"""Time and peak memory of the bundles beside their peers: ``make benchmark ACDC=FOLDER``.
 
 Every measurement is a fresh process, timed after its imports. The contenders take turns, and the median counts.
 """
@@ -8,6 +8,7 @@ import io
 import multiprocessing
 import resource
 import statistics
+import subprocess
 import tempfile
 import time
 import warnings
@@ -15,26 +16,59 @@ from pathlib import Path
 
 import fire
 import numpy as np
+from monai.bundle import create_workflow
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from custom_components import Phantom, find_cases
-from tests.benchmarks.peers import zoo_pipeline
+from custom_components import Phantom, bundle_path, find_cases
+from tests.benchmarks.peers import nnunet_pipeline, zoo_pipeline
 from tests.support.dicom import classic, save_dicom
-from tests.support.files import save_nifti
-from tests.support.running import SAX, infer
+from tests.support.files import save_nifti, save_pairs
+from tests.support.running import AXIAL, SAX, command, infer, run
 
-ZOO = "zoo"
+PEERS = {"zoo": zoo_pipeline, "nnU-Net size": nnunet_pipeline}
+ZOO, NNUNET = PEERS
+_REPEATED_JOBS = 3
 
 
-def _measure(contender, source):
+def _inference(contender, source, out):
+    if contender in PEERS:
+        PEERS[contender](sorted(source.iterdir()), out)
+    elif error := infer(source, out, bundle=contender).error:
+        raise RuntimeError(error)
+
+
+def _evaluation(bundle, source, out):
+    if error := infer(source, out, "evaluate", bundle=bundle, test_sets={"source": {}}).error:
+        raise RuntimeError(error)
+
+
+def _python_call(name, source, out):
+    root = bundle_path(name)
+    bundle = create_workflow(config_file=f"{root}/configs/inference.json", workflow_type="infer", bundle_root=root)
+    data = bundle.preprocessing({"image": next(source.iterdir())})
+    bundle.postprocessing({**data, "pred": bundle.inferer(data["image"][None], bundle.network_def)[0]})
+
+
+def _whole_process(bundle, source, out):
+    arguments = command(bundle, "inference", "--dataset_dir", source, "--output_dir", out)
+    subprocess.run(arguments, check=True, capture_output=True)
+
+
+def _training(bundle, source, out):
+    """Give the time of 50 steps, from the trainer's own log."""
+    run(bundle, "train", dataset_dir=source, output_dir=out, epochs=1, **({"repeats": 256} if bundle == AXIAL else {}))
+    steps = EventAccumulator(str(out / "tensorboard")).Reload().Scalars("loss")
+    return steps[59].wall_time - steps[9].wall_time
+
+
+def _measure(job, contender, source):
     warnings.simplefilter("ignore")
     quiet = io.StringIO()
-    with tempfile.TemporaryDirectory() as out, contextlib.redirect_stderr(quiet):
+    with tempfile.TemporaryDirectory() as out, contextlib.redirect_stderr(quiet), contextlib.redirect_stdout(quiet):
         start = time.perf_counter()
-        if contender == ZOO:
-            zoo_pipeline(sorted(source.iterdir()), out)
-        elif error := infer(source, Path(out), bundle=contender).error:
-            raise RuntimeError(error)
-        return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        seconds = job(contender, source, Path(out)) or time.perf_counter() - start
+    who = resource.RUSAGE_CHILDREN if job is _whole_process else resource.RUSAGE_SELF
+    return seconds, resource.getrusage(who).ru_maxrss / 1024
 
 
 def _volumes(folder, files, count):
@@ -59,17 +93,23 @@ def _prepare(root, acdc, large):
     spread = [files[index] for index in np.linspace(0, len(files) - 1, 30).astype(int)]
     one, thirty = _volumes(root / "1", spread, 1), _volumes(root / "30", spread, 30)
     cine = _cine(root / "cine", Phantom(shape=(256, 216, 12), spacing_mm=(1.5, 1.5, 8), frames=30))
-    inputs = {
-        "1 volume": {ZOO: one, SAX: one, "bayeseg": one},
-        "30 volumes": {ZOO: thirty, SAX: thirty, "bayeseg": thirty},
-        "cine, NIfTI": {ZOO: cine / "frames", SAX: cine / "nifti", "bayeseg": cine / "nifti"},
-        "cine, DICOM": {SAX: cine / "dicom", "bayeseg": cine / "dicom"},
+    stack, axial = (_cine(root / f"axial{frames}", Phantom(frames=frames).axial()) / "nifti" for frames in (1, 20))
+    single, both = {SAX: one, "bayeseg": one, AXIAL: stack}, (SAX, "bayeseg")
+    jobs = {
+        "1 volume": (_inference, {ZOO: one, **single}),
+        "30 volumes": (_inference, dict.fromkeys((ZOO, NNUNET, *both), thirty)),
+        "cine, NIfTI": (_inference, {ZOO: cine / "frames", **dict.fromkeys(both, cine / "nifti"), AXIAL: axial}),
+        "cine, DICOM": (_inference, dict.fromkeys(both, cine / "dicom")),
+        "Python call": (_python_call, single),
+        "whole process": (_whole_process, single),
     }
     if large:
         fine = _cine(root / "fine", Phantom(shape=(512, 512, 20), spacing_mm=(0.7, 0.7, 5), frames=50))
-        inputs["300 volumes"] = {SAX: _volumes(root / "300", spread, 300)}
-        inputs["512 x 512 x 20 x 50"] = {SAX: fine / "nifti", "bayeseg": fine / "nifti"}
-    return inputs
+        jobs["300 volumes"] = _inference, {SAX: _volumes(root / "300", spread, 300)}
+        jobs["512 x 512 x 20 x 50"] = _inference, dict.fromkeys(both, fine / "nifti")
+        jobs["evaluation"] = _evaluation, dict.fromkeys(both, Path(acdc))
+        jobs["50 training steps"] = _training, {**dict.fromkeys(both, Path(acdc)), AXIAL: save_pairs(root / "pairs", 3)}
+    return jobs
 
 
 def _in_fresh_process(function, *arguments):
@@ -77,18 +117,21 @@ def _in_fresh_process(function, *arguments):
         return pool.apply(function, arguments)
 
 
-def main(acdc, repeats=3, large=False):
-    """Print a row for each input and contender. ``large`` adds 300 volumes and a very large cine."""
+def main(acdc, repeats=3, large=True):
+    """Print a row for each job and contender. ``large`` adds large inputs, evaluation and training."""
     with tempfile.TemporaryDirectory() as root:
-        for name, sources in _in_fresh_process(_prepare, Path(root), acdc, large).items():
-            rounds = [
-                {who: _in_fresh_process(_measure, who, path) for who, path in sources.items()} for _ in range(repeats)
-            ]
-            seconds = {who: statistics.median(results[who][0] for results in rounds) for who in sources}
+        jobs = _in_fresh_process(_prepare, Path(root), acdc, large)
+        for number, (name, (job, sources)) in enumerate(jobs.items()):
+            results = {who: [] for who in sources}
+            for turn in range(repeats if number < _REPEATED_JOBS else 1):
+                for who in (who for who in sources if who != NNUNET or not turn):
+                    results[who].append(_in_fresh_process(_measure, job, who, sources[who]))
+            seconds = {who: statistics.median(taken for taken, _ in results[who]) for who in sources}
             for who in sources:
-                ratio = f"{seconds[ZOO] / seconds[who]:5.1f} x the zoo's speed" if ZOO in seconds and who != ZOO else ""
-                peak_mb = max(results[who][1] for results in rounds)
-                print(f"{name:20} {who:17} {seconds[who]:6.2f} s {peak_mb:5.0f} MB {ratio}", flush=True)
+                ratios = [f"{seconds[peer] / seconds[who]:.1f} x {peer}" for peer in PEERS if peer in sources]
+                peak_mb = max(peak for _, peak in results[who])
+                line = f"{name:20} {who:17} {seconds[who]:6.2f} s {peak_mb:5.0f} MB"
+                print(line, ", ".join(ratios if who in (SAX, "bayeseg") else ()), flush=True)
 
 
 if __name__ == "__main__":

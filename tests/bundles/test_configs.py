@@ -8,10 +8,10 @@ from monai.bundle import ConfigParser, ConfigWorkflow
 from monai.transforms import Compose, LoadImaged
 
 from custom_components import load_weights
-from tests.support.files import STILL, overlap, save_acdc, save_nifti
-from tests.support.running import ROOT, SAX, configs, infer
+from tests.support.files import STILL, overlap, phantom_for, save_acdc, save_nifti, save_pairs
+from tests.support.running import AXIAL, ROOT, SAX, configs, infer
 
-BUNDLES = [SAX, "bayeseg"]
+BUNDLES = [SAX, "bayeseg", AXIAL]
 
 
 def parse(bundle, *names):
@@ -22,7 +22,12 @@ def parse(bundle, *names):
 
 @pytest.mark.parametrize(
     ("bundle", "overlays", "count"),
-    [(SAX, ["paper"], 19_423_492), ("bayeseg", ["paper"], 26_946_484), ("bayeseg", ["paper", "unet"], 25_759_396)],
+    [
+        (SAX, ["paper"], 19_423_492),
+        (AXIAL, ["paper"], 3_603_545),
+        ("bayeseg", ["paper"], 26_946_484),
+        ("bayeseg", ["paper", "unet"], 25_759_396),
+    ],
 )
 def test_the_published_parameter_counts(bundle, overlays, count):
     network = parse(bundle, "train", *overlays).get_parsed_content("network_def")
@@ -48,7 +53,7 @@ def test_training_and_inference_prepare_images_alike(bundle):
 @pytest.mark.parametrize("bundle", BUNDLES)
 @pytest.mark.parametrize(("name", "kind"), [("train", "train"), ("inference", "infer")])
 def test_the_zoos_required_properties(tmp_path, bundle, name, kind):
-    root, data = str(ROOT / "bundles" / bundle), str(save_acdc(tmp_path / "in", 2))
+    root, data = str(ROOT / "bundles" / bundle), str((save_pairs if bundle == AXIAL else save_acdc)(tmp_path / "in", 2))
     settings = {"bundle_root": root, "dataset_dir": data, "output_dir": str(tmp_path / "out")}
     workflow = ConfigWorkflow(configs(bundle, name), workflow_type=kind, logging_file=False, **settings)
     workflow.initialize()
@@ -57,7 +62,7 @@ def test_the_zoos_required_properties(tmp_path, bundle, name, kind):
 
 @pytest.mark.parametrize("bundle", BUNDLES)
 def test_four_keys_and_a_stock_loader_give_the_same_mask(tmp_path, bundle):
-    path = save_nifti(tmp_path / "a.nii.gz", STILL.image(), STILL.world_from_voxel)
+    path = save_nifti(tmp_path / "a.nii.gz", phantom_for(bundle).image(), phantom_for(bundle).world_from_voxel)
     parser = parse(bundle, "inference")
     network, before, inferer, after = map(
         parser.get_parsed_content, ("network_def", "preprocessing", "inferer", "postprocessing")

@@ -10,8 +10,8 @@ import pytest
 import torch
 
 from tests.bundles.test_training import QUICK, logged
-from tests.support.files import CachedPhantom, overlap, save_acdc, save_nifti
-from tests.support.running import ROOT, SAX, command, configs, infer, run
+from tests.support.files import CachedPhantom, overlap, save_acdc, save_nifti, save_pairs
+from tests.support.running import AXIAL, ROOT, SAX, command, configs, infer, run
 
 SMALL = CachedPhantom(shape=(96, 84, 10), spacing_mm=(1.9, 1.9, 10), frames=1)
 
@@ -77,10 +77,12 @@ def test_the_notebook_lines(tmp_path, monkeypatch):
     assert overlap(names["mask"].numpy()[0], SMALL.mask()[..., 0]) > 0.8
 
 
-@pytest.mark.parametrize("bundle", [SAX, "bayeseg"])
+@pytest.mark.parametrize("bundle", [SAX, "bayeseg", AXIAL])
 def test_two_training_processes_end_with_equal_weights(tmp_path, bundle):
     keep = f"$torch.save(dict(@network_def.named_parameters()), '{tmp_path}/rank' + str(@rank))"
-    settings = QUICK | {"dataset_dir": str(save_acdc(tmp_path / "in", 3)), "output_dir": str(tmp_path), "epochs": 1}
+    data = (save_pairs if bundle == AXIAL else save_acdc)(tmp_path / "in", 3)
+    settings = {"repeats": 6, "batch_size": 2} if bundle == AXIAL else QUICK
+    settings = settings | {"dataset_dir": str(data), "output_dir": str(tmp_path), "epochs": 1}
     (tmp_path / "mine.json").write_text(json.dumps(settings | {"finalize#0": keep}))
     arguments = command(bundle, "train")[1:]
     arguments[4] = str(configs(bundle, "train", "multi_gpu_train", tmp_path / "mine"))

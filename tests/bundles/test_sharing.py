@@ -13,20 +13,20 @@ import torch
 from custom_components import InputError, bundle_path, load_weights, require_version
 from custom_components.sharing import export_bundle
 from tests.bundles.test_configs import BUNDLES, parse
-from tests.support.files import STILL, save_nifti
-from tests.support.running import ROOT, Result, infer
+from tests.support.files import phantom_for, save_nifti
+from tests.support.running import AXIAL, ROOT, Result, infer
 
 # Each tool starts as it would in a new process: without the package, and without the bundle on the path.
 TOOLS = """
 import sys, torch, monai.bundle as tools
-root, path = sys.argv[1], list(sys.path)
+root, shape, path = sys.argv[1], list(map(int, sys.argv[2:])), list(sys.path)
 files = dict(config_file=f"{root}/configs/inference.json", meta_file=f"{root}/configs/metadata.json", bundle_root=root)
 weights = dict(net_id="network_def", ckpt_file=f"{root}/models/model.pt", **files)
 for tool in (
     lambda: tools.run(dataset_dir="a.nii", output_dir="out", **files),
-    lambda: tools.verify_net_in_out(net_id="network_def", n=4, **files),
+    lambda: tools.verify_net_in_out(net_id="network_def", n=2, **files),
     lambda: tools.ckpt_export(filepath="model.ts", **weights),
-    lambda: tools.onnx_export(filepath="model.onnx", input_shape=[1, 1, 128, 112], use_trace=True, **weights),
+    lambda: tools.onnx_export(filepath="model.onnx", input_shape=shape, use_trace=True, **weights),
     lambda: torch.save(
         tools.load(root.split("/")[1], bundle_dir="zoo", args_file={"bundle_root": root}).state_dict(), "loaded.pt"
     ),
@@ -49,15 +49,17 @@ def without_the_package(code, *arguments, cwd):
 @pytest.mark.parametrize("bundle", BUNDLES)
 def test_monais_tools_work_on_an_exported_bundle_alone(tmp_path, bundle):
     export_bundle(bundle, tmp_path / "zoo")
-    source = save_nifti(tmp_path / "a.nii", STILL.image(), STILL.world_from_voxel)
-    without_the_package(TOOLS, f"zoo/{bundle}", cwd=tmp_path)
+    voxels = phantom_for(bundle).image()
+    source = save_nifti(tmp_path / "a.nii", voxels, phantom_for(bundle).world_from_voxel)
+    part = voxels[32:96, 32:96, :, 0].repeat(4, axis=2)[..., 16:80] if bundle == AXIAL else voxels[:128, :112, 3, 0]
+    image = torch.from_numpy(part[None, None] / np.float32(1000))
+    without_the_package(TOOLS, f"zoo/{bundle}", *map(str, image.shape), cwd=tmp_path)
     np.testing.assert_array_equal(
         Result(tmp_path / "out").mask(), infer(source, tmp_path / "own", bundle=bundle).mask()
     )
     network = parse(bundle, "inference").get_parsed_content("network_def").eval()
     load_weights(network, bundle_path(bundle) / "models" / "model.pt")
     torch.testing.assert_close(torch.load(tmp_path / "loaded.pt"), network.state_dict())
-    image = torch.from_numpy(STILL.image()[None, None, :128, :112, 3, 0] / np.float32(1000))
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     (from_onnx,) = session.run(None, {session.get_inputs()[0].name: image.numpy()})
     for logits in (torch.jit.load(tmp_path / "model.ts")(image), torch.from_numpy(from_onnx)):

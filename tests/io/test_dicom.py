@@ -60,7 +60,7 @@ def test_a_series_for_each_slice_is_joined_and_chosen_among_other_series(tmp_pat
     assert reasons == {
         "localiser: not a cine.",
         "long_axis: too few slices for a stack.",
-        "axial_cine: not a short-axis plane.",
+        "axial_cine: not in the short-axis plane.",
         "late_enhancement: not a cine.",
         "report: not an MR image.",
     }

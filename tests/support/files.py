@@ -27,6 +27,7 @@ def _cached(method, phantom):
 
 STILL = CachedPhantom(shape=(141, 122, 10), frames=1)
 BEATING = CachedPhantom(shape=(120, 100, 10), frames=10)
+AXIAL_STILL = STILL.axial()
 
 
 def save_nifti(path, voxels, affine, edit=None):
@@ -77,6 +78,21 @@ def save_acdc(root, patients, groups=("NOR", "DCM")):
         group = groups[number % len(groups)]
         (root / name / "Info.cfg").write_text(f"ED: 1\nES: 9\nGroup: {group}\nHeight: 180.0\nWeight: 80.0\n")
     return root
+
+
+def save_pairs(root, count):
+    """Save axial and short-axis stacks of hearts that lie differently, as ``heartN/ax.nii`` and ``heartN/sax.nii``."""
+    for number in range(count):
+        euler_deg = (-116.0 + 12 * (number % 2), 4.0, 25.0 + 15 * number)
+        sax = CachedPhantom(shape=(96, 84, 11), spacing_mm=(2.2, 2.2, 10), frames=1, euler_deg=euler_deg)
+        for name, view in (("sax", sax), ("ax", sax.axial())):
+            save_nifti(root / f"heart{number}" / f"{name}.nii", view.image(), view.world_from_voxel)
+        save_nifti(root / f"heart{number}" / "ax_label.nii", sax.axial().mask(), sax.axial().world_from_voxel)
+    return root
+
+
+def phantom_for(bundle):
+    return AXIAL_STILL if bundle == "ax2sax_adaptation" else STILL
 
 
 def scan_of(voxels, affine):

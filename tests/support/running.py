@@ -13,7 +13,7 @@ import numpy as np
 from custom_components.errors import InputError, root_cause
 
 ROOT = Path(__file__).parents[2]
-SAX = "sax_segmentation"
+SAX, AXIAL = "sax_segmentation", "ax2sax_adaptation"
 
 
 def configs(bundle, *names):

@@ -1,24 +1,26 @@
-"""Assembling one study's images into stacks of slices and phases, and choosing the short-axis cine."""
+"""Assembling one study's images into stacks of slices and phases, and choosing the cine to segment."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 
+from custom_components.geometry.rigid import USUAL_LONG_AXIS
 from custom_components.grouping import group_by
 from custom_components.io.dicom.headers import Frame
 
 LeftOut = list[tuple[list[Frame], str]]
+SHORT_AXIS, AXIAL = "short-axis", "axial"
 
 _SAME_POSITION_MM = 0.5
 _SAME_DIRECTION = 0.02
-# Base to apex in LPS: to the left, forwards and down. Short-axis normals lie within about 40 degrees of it.
-_USUAL_LONG_AXIS = np.array([0.59, -0.66, -0.46])
-_SHORT_AXIS_COSINE = 0.75
+# Each view's usual normal in LPS, and the least cosine between it and a stack of that view.
+_PLANES = {SHORT_AXIS: (np.multiply(USUAL_LONG_AXIS, (-1, -1, 1)), 0.75), AXIAL: (np.array([0, 0, 1]), 0.95)}
 _STACK_SLICES = 3
 _FEWEST_PHASE_SERIES = 4
 
@@ -51,6 +53,11 @@ class DicomStack:
         """Whether the frames are inversion times and not cardiac phases."""
         return len({frame.inversion_ms for frame in self.slices[0]}) > 1
 
+    def shows(self, view: str) -> bool:
+        """Tell whether the slices lie about as those of a short-axis or an axial stack do."""
+        normal, cosine = _PLANES[view]
+        return bool(self.slices and abs(self.slices[0][0].normal @ normal) > cosine)
+
     def __str__(self) -> str:
         return f"DICOM {series_label(self.frames)}: {len(self.slices)} slices, {len(self.slices[0])} frames"
 
@@ -60,10 +67,10 @@ def series_label(frames: Iterable[Frame]) -> str:
     return "series " + ", ".join(f"{number:.0f}" for number in sorted({frame.series[0] for frame in frames}))
 
 
-def choose_stack(study: list[Frame]) -> tuple[DicomStack | None, LeftOut]:
-    """Pick a study's short-axis cine, and say why each other image was left out.
+def choose_stack(study: list[Frame], view: str = SHORT_AXIS) -> tuple[DicomStack | None, LeftOut]:
+    """Pick a study's cine in a view, and say why each other image was left out.
 
-    A cine stack comes before anything else, a short-axis plane before other planes, then more slices, then the
+    A cine stack comes before anything else, the view's plane before other planes, then more slices, then the
     later series.
     """
     left_out: LeftOut = [([frame for frame in study if not frame.magnitude], "not a magnitude image")]
@@ -73,11 +80,11 @@ def choose_stack(study: list[Frame]) -> tuple[DicomStack | None, LeftOut]:
     )
     left_out.append(([frame for same in copies for frame in same[1:]], "a copy of another file"))
     families = [family for plane in _parallel([same[0] for same in copies]) for family in _families(plane)]
-    ranked = sorted((_assemble(family, left_out) for family in families), key=_rank, reverse=True)
+    ranked = sorted((_assemble(family, left_out) for family in families), key=partial(_rank, view=view), reverse=True)
     if not ranked:
         return None, left_out
     best, *others = ranked
-    left_out += [(other.frames, _why_not(other, best)) for other in others]
+    left_out += [(other.frames, _why_not(other, best, view)) for other in others]
     doubts = tuple(
         f"{series_label(other.frames).capitalize()} continues the stack with another matrix or sequence and was "
         "left out. Check that no part of the heart is missing."
@@ -195,20 +202,20 @@ def _is_cine(stack: DicomStack) -> bool:
     return _usual_count(stack.slices) > 1 and not stack.varies_inversion
 
 
-def _rank(stack: DicomStack) -> tuple[bool, bool, bool, int, tuple[float, str]]:
-    short_axis = abs(stack.slices[0][0].normal @ _USUAL_LONG_AXIS) > _SHORT_AXIS_COSINE
+def _rank(stack: DicomStack, view: str) -> tuple[bool, bool, bool, int, tuple[float, str]]:
     latest = max(frames[0].series for frames in stack.slices)
-    return len(stack.slices) >= _STACK_SLICES, _is_cine(stack), bool(short_axis), len(stack.slices), latest
+    return len(stack.slices) >= _STACK_SLICES, _is_cine(stack), stack.shows(view), len(stack.slices), latest
 
 
-def _why_not(other: DicomStack, best: DicomStack) -> str:
+def _why_not(other: DicomStack, best: DicomStack, view: str) -> str:
     reasons = (
         "too few slices for a stack",
         "not a cine",
-        "not a short-axis plane",
+        f"not in the {view} plane",
         "fewer slices than the chosen stack",
     )
-    lost = (reason for reason, ours, theirs in zip(reasons, _rank(other), _rank(best), strict=False) if ours != theirs)
+    ranks = zip(reasons, _rank(other, view), _rank(best, view), strict=False)
+    lost = (reason for reason, ours, theirs in ranks if ours != theirs)
     return next(lost, "a later series was chosen")
 
 

@@ -15,7 +15,7 @@ from custom_components.io.dicom.stacks import DicomStack, choose_stack, series_l
 Omissions = Counter[tuple[Path, str, str]]
 
 
-def find_studies(paths: Iterable[Path], omissions: Omissions) -> list[tuple[Path, DicomStack]]:
+def find_studies(paths: Iterable[Path], omissions: Omissions, view: str) -> list[tuple[Path, DicomStack]]:
     """Give each study's folder and chosen stack. A folder that has damaged DICOM files gets a doubt or a problem."""
     frames: list[Frame] = []
     damaged: dict[Path, str] = {}
@@ -32,7 +32,7 @@ def find_studies(paths: Iterable[Path], omissions: Omissions) -> list[tuple[Path
     found = []
     for same_ids in sorted(group_by(frames, attrgetter("study")), key=lambda study: study[0].study):
         for study in _copies(same_ids):
-            stack, left_out = choose_stack(study)
+            stack, left_out = choose_stack(study, view)
             for images, why in left_out:
                 for frame in images:
                     omissions[frame.path.parent, f"images of {series_label([frame])}", why] += 1

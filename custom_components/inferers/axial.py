@@ -1,0 +1,130 @@
+"""Inference on axial stacks: reslice, segment, and map back."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from monai.data import MetaTensor
+from monai.inferers import Inferer
+from torch import Tensor
+from torch.nn import functional
+
+from custom_components.errors import InputError
+from custom_components.geometry.rigid import rotation_onto
+from custom_components.geometry.volume import Grid, Volume
+from custom_components.inferers.extras import Extras, as_prediction, check_field_of_view
+from custom_components.inferers.folding import FoldCache
+from custom_components.inferers.pose import Finding, find_pose
+from custom_components.inferers.precision import choose_dtype
+from custom_components.inferers.reslicing import Reslicer, main_part
+from custom_components.networks.ax2sax import Ax2Sax
+
+_GUARD_MM = 3.0
+_SHOWN_MM = torch.tensor([70.0, 70.0, 20.0])
+_SHOWN_SLICE_MM = 8.0
+
+
+class ResliceInferer(Inferer):
+    """Find one pose on the first frame, segment reslices at and around it, and fuse them on the input's grid.
+
+    The reslices grow, and the frame is done again, whenever the mask comes near their edge. Takes one case as a
+    (1, frames, X, Y, Z) ``MetaTensor`` with its true orientation, and an :class:`Ax2Sax`. Gives uint8 labels.
+
+    Args:
+        grid_shape, looks, fit_weight: see :func:`find_pose`.
+        long_axis: a direction in RAS to use in place of the localiser's, or ``paired`` for the one that
+            ``PairedPlaned`` read.
+        tilts: how many more reslices lean away from the long axis, each by ``tilt_deg``. A 2D network drops the
+            basal slices whole, and each tilt sees another side of them.
+        slice_mm: the distance between their slices.
+        thresholds: the mean probability that each foreground class needs; 0.5 for classes past the list's end.
+            They are low because a structure's base shows in few of the reslices, but more than one reslice's share,
+            so that none decides alone.
+        margin_mm: room around the heart. It is at least 12 mm, so that a reslice that must grow does.
+        precision: ``auto``, ``float32`` or ``bfloat16``.
+    """
+
+    def __init__(
+        self,
+        *,
+        grid_shape: Sequence[int] = (32, 32, 32),
+        looks: int = 3,
+        fit_weight: float = 0.5,
+        long_axis: Sequence[float] | str | None = None,
+        tilts: int = 8,
+        tilt_deg: float = 35.0,
+        slice_mm: float = 6.0,
+        thresholds: Sequence[float] = (0.35, 0.19, 0.17),
+        margin_mm: float = 22.0,
+        precision: str = "auto",
+    ) -> None:
+        if long_axis not in (None, "paired") and (np.shape(long_axis) != (3,) or not np.any(long_axis)):
+            raise InputError(f"The setting long_axis is {long_axis!r}; use null, paired or a direction [R, A, S].")
+        self.grid_shape, self.looks, self.fit_weight, self.long_axis = grid_shape, looks, fit_weight, long_axis
+        self.tilts, self.tilt_deg, self.slice_mm = tilts, tilt_deg, slice_mm
+        self.thresholds, self.margin_mm, self.precision = thresholds, max(margin_mm, 4 * _GUARD_MM), precision
+        self._cache = FoldCache()
+
+    def __call__(self, inputs: Any, network: Ax2Sax, *args: Any, **kwargs: Any) -> MetaTensor:  # type: ignore[override]
+        cine = Volume.of(inputs.as_tensor()[0].float(), inputs.affine)
+        if min(cine.grid.shape) < 3:
+            raise InputError("An axial stack needs at least 3 slices to be resliced.")
+        check_field_of_view(cine.grid.spacing_mm.numpy() * cine.grid.shape)
+        task = self._cache.get(network.task, choose_dtype(self.precision, inputs.device))
+        reslicer, given = Reslicer(task, network.spacing_mm), self._given_axis(inputs)
+        labels, confidence = torch.zeros(cine.voxels.shape, dtype=torch.uint8), []
+        stacks = (Volume(frame[None], cine.grid).coarsened(network.spacing_mm) for frame in cine.voxels)
+        with torch.no_grad():
+            for frame, stack in enumerate(stacks):
+                if not frame:
+                    found = find_pose(stack, network, reslicer, self.grid_shape, self.looks, self.fit_weight, given)
+                found, expected_dice = self._segment(stack, found, reslicer, cine.grid, labels[frame])
+                confidence.append(expected_dice)
+        shown = reslicer.grid_around(found.points_mm, -found.long_axis, _SHOWN_MM, _SHOWN_SLICE_MM)
+        extras = Extras(confidence, {}, inputs.affine.reshape(4, 4).numpy(), shown, found.doubts)
+        return as_prediction(labels, extras, inputs)
+
+    def _given_axis(self, inputs: MetaTensor) -> Tensor | None:
+        if self.long_axis == "paired" and "paired_long_axis" not in inputs.meta:
+            raise InputError("The setting long_axis is paired, but this case has no short-axis stack.")
+        axis = inputs.meta["paired_long_axis"] if self.long_axis == "paired" else self.long_axis
+        return None if axis is None else functional.normalize(torch.as_tensor(axis).float().reshape(3), dim=0)
+
+    def _segment(
+        self, stack: Volume, found: Finding, reslicer: Reslicer, native: Grid, labels: Tensor
+    ) -> tuple[Finding, float]:
+        """Fill one frame's ``labels``, and give the finding as it has grown and the expected Dice."""
+        while True:
+            points_mm, axes = found.points_mm, self._axes(found.long_axis)
+            views = [reslicer.grid_around(points_mm, axis, self.margin_mm, self.slice_mm) for axis in axes]
+            start, stop = native.span(points_mm, self.margin_mm)
+            box = native.part(start, stop)
+            common = box.no_finer_than(reslicer.spacing_mm)
+            fused = torch.stack([reslicer.segment(stack, view).on(common) for view in views]).mean(0)
+            probabilities = Volume(fused, common).on(box).cpu()
+            own = self._labels(probabilities)
+            reached_mm = box.to_world(main_part(own)[::2, ::2].nonzero() * torch.tensor([2, 2, 1]))
+            needed = native.span(reached_mm, _GUARD_MM) if len(reached_mm) else (start, stop)
+            inside = (start <= needed[0]).all() and (needed[1] <= stop).all()
+            if inside and all(view.holds(reached_mm, _GUARD_MM) for view in views):
+                labels[*map(slice, start, stop)] = own
+                return found, _expected_dice(probabilities, own)
+            found = found._replace(points_mm=torch.cat([points_mm, reached_mm]))
+
+    def _axes(self, long_axis: Tensor) -> list[Tensor]:
+        around_rad, lean = torch.arange(self.tilts) * 2 * math.pi / self.tilts, math.tan(math.radians(self.tilt_deg))
+        leaning = torch.stack([lean * around_rad.cos(), lean * around_rad.sin(), torch.ones(self.tilts)], dim=1)
+        return [long_axis, *functional.normalize(leaning @ rotation_onto(long_axis[None])[0].T)]
+
+    def _labels(self, probabilities: Tensor) -> Tensor:
+        needed = torch.tensor([*self.thresholds, *[0.5] * len(probabilities)])[: len(probabilities)]
+        evidence = probabilities / needed[:, None, None, None]
+        return ((evidence.max(0).indices + 1) * (evidence.sum(0) > 1)).byte()
+
+
+def _expected_dice(probabilities: Tensor, labels: Tensor) -> float:
+    chosen = labels == torch.arange(1, len(probabilities) + 1)[:, None, None, None]
+    shared, total = ((probabilities * chosen).sum((1, 2, 3)), (probabilities + chosen).sum((1, 2, 3)))
+    return float((2 * shared / total.clamp(min=1e-6)).mean())

@@ -1,0 +1,120 @@
+"""Finding the ventricles and their long axis in an axial stack."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy import ndimage, stats
+from torch import Tensor
+from torch.nn import functional
+
+from custom_components.geometry.rigid import USUAL_LONG_AXIS, affine_from, plane_angle_deg, rotation_from_euler
+from custom_components.geometry.volume import Grid, Volume
+from custom_components.inferers.reslicing import Reslicer, heart_likeness, main_part
+from custom_components.labels import LV, MYO
+from custom_components.networks.ax2sax import Ax2Sax
+
+_START_STEP_MM = 70.0
+_SAME_PLACE_MM = 45.0
+_MOST_PLACES = 3
+_SCOUT_MM = torch.tensor([190.0, 190.0, 170.0])
+_SCOUT_SLICE_MM = 7.0
+_FEWEST_RINGS = 4
+_AGREEMENT_DEG = 25.0
+_BASE_TRUST = 0.3
+_UNSETTLED = (
+    "The heart's long axis could not be confirmed. Look at the resliced stack, and check that the header gives the "
+    "true orientation."
+)
+
+
+class Finding(NamedTuple):
+    """The direction from apex to base, and (N, 3) points that the ventricles cover, in RAS millimetres."""
+
+    long_axis: Tensor
+    points_mm: Tensor
+    doubts: tuple[str, ...] = ()
+
+
+class _Guess(NamedTuple):
+    """``votes`` is the share of the localiser's starts that ended here."""
+
+    centre_mm: Tensor
+    long_axis: Tensor
+    votes: float
+
+
+def find_pose(
+    stack: Volume,
+    network: Ax2Sax,
+    reslicer: Reslicer,
+    grid_shape: Sequence[int],
+    looks: int,
+    fit_weight: float,
+    long_axis: Tensor | None = None,
+) -> Finding:
+    """Ask the localiser, segment where it points, and check its axis against the line through the LV's centres.
+
+    Args:
+        grid_shape: what the localiser sees.
+        looks: how often it looks, each time centred where it last pointed. With more than one, it also starts from
+            several places, so that it finds a heart far from the stack's centre.
+        fit_weight: the line's share in the final axis; the two err independently. With 0 it is not fitted.
+        long_axis: use this, and the localiser only for the place.
+    """
+    guesses = _localise(stack.coarsened(network.grid_mm), network, grid_shape, looks)
+    if long_axis is not None:
+        guesses, fit_weight = [guess._replace(long_axis=long_axis) for guess in guesses], 0
+    scouted = ((guess, _scout(stack, guess, reslicer)) for guess in guesses)
+    guess, seen = max(
+        scouted, key=lambda pair: (_BASE_TRUST + pair[0].votes) * float(heart_likeness(pair[1].voxels).sum())
+    )
+    points_mm = seen.grid.to_world(seen.voxels[0].nonzero()) if seen.voxels.any() else guess.centre_mm[None]
+    if not fit_weight:
+        return Finding(guess.long_axis, points_mm)
+    fitted = fit_long_axis(seen)
+    if fitted is None or plane_angle_deg(fitted, guess.long_axis) > _AGREEMENT_DEG:
+        return Finding(guess.long_axis, points_mm, (_UNSETTLED,))
+    return Finding(functional.normalize(guess.long_axis.lerp(fitted, fit_weight), dim=0), points_mm)
+
+
+def fit_long_axis(seen: Volume) -> Tensor | None:
+    """Fit a line to the centres of the LV with its wall, robustly, in the slices that hold a fair share of both."""
+    labels = seen.voxels[0].numpy()
+    left = (labels == LV) | (labels == MYO)
+    areas, walls = left.sum((0, 1)), (labels == MYO).sum((0, 1))
+    rings = np.flatnonzero((areas > 0.25 * areas.max()) & (walls > 0.4 * walls.max()))
+    if len(rings) < _FEWEST_RINGS:
+        return None
+    centres = np.array([ndimage.center_of_mass(left[..., z]) for z in rings])
+    slopes = [stats.theilslopes(centres[:, axis], rings).slope for axis in range(2)]
+    return functional.normalize(seen.grid.world_from_voxel[:3, :3] @ torch.tensor([*slopes, 1.0]).float(), dim=0)
+
+
+def _localise(coarse: Volume, network: Ax2Sax, shape: Sequence[int], looks: int) -> list[_Guess]:
+    """Give the distinct poses that the starts end at. The stack's own centre is a last resort."""
+    steps = torch.cat([torch.zeros(1, 3), torch.eye(3), -torch.eye(3)]) if looks > 1 else torch.zeros(1, 3)
+    centres_mm = coarse.grid.centre_mm + _START_STEP_MM * steps
+    for _ in range(looks):
+        places = affine_from(torch.eye(3).expand(len(steps), 3, 3), centres_mm)
+        views = torch.stack([coarse.on(Grid.centred(shape, network.grid_mm, place)) for place in places])
+        angles_rad, shifts = network.pose(views).cpu().split(3, dim=1)
+        centres_mm = centres_mm + shifts * network.grid_mm
+    axes = rotation_from_euler(angles_rad)[:, :, 2]
+    near = torch.cdist(centres_mm, centres_mm) < _SAME_PLACE_MM
+    guesses: list[_Guess] = []
+    while near.any() and len(guesses) < _MOST_PLACES:
+        group = near[near.sum(1).argmax()].clone()
+        axis = functional.normalize(axes[group].mean(0), dim=0)
+        guesses.append(_Guess(centres_mm[group].mean(0), axis, float(group.float().mean())))
+        near[group], near[:, group] = False, False
+    usual = functional.normalize(torch.tensor(USUAL_LONG_AXIS), dim=0)
+    return [*guesses, _Guess(coarse.grid.centre_mm, usual, 0)] if looks > 1 else guesses
+
+
+def _scout(stack: Volume, guess: _Guess, reslicer: Reslicer) -> Volume:
+    """Give the labels of what most looks like a heart in one reslice."""
+    found = reslicer.segment(stack, reslicer.grid(guess.centre_mm, guess.long_axis, _SCOUT_MM, _SCOUT_SLICE_MM))
+    labels = ((found.voxels.max(0).indices + 1) * (found.voxels.sum(0) > 0.5)).byte().cpu()
+    return Volume(main_part(labels)[None], found.grid)

@@ -1,0 +1,72 @@
+"""AX2SAX (Koehler et al., IEEE TMI 2021): reslice an axial volume, segment the slices, and map the result back."""
+
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from custom_components.geometry.rigid import Euler2Affine
+from custom_components.geometry.sampling import warp
+
+
+class FrozenTask(nn.Module):
+    """Map a stack (B, 1, X, Y, Z) to class probabilities, slice by slice, with a 2D network that never changes.
+
+    Gradients pass through to the input.
+
+    Args:
+        network: maps (N, 1, X, Y) to a channel for each class, the background first.
+        softmax: False if the network gives probabilities, not logits.
+    """
+
+    def __init__(self, network: nn.Module, softmax: bool = True) -> None:
+        super().__init__()
+        self.network = network.requires_grad_(False).eval()
+        self.softmax = softmax
+
+    def train(self, mode: bool = True) -> Self:
+        return super().train(False)
+
+    def forward(self, stack: Tensor) -> Tensor:
+        count, _, width, height, depth = stack.shape
+        output = self.network(stack.permute(0, 4, 1, 2, 3).reshape(-1, 1, width, height)).contiguous()
+        if self.softmax:
+            output = output.softmax(1)
+        return output.reshape(count, depth, -1, width, height).permute(0, 2, 3, 4, 1)
+
+
+class Ax2Sax(nn.Module):
+    """Map a volume (B, 1, X, Y, Z), along the RAS axes at ``spacing_mm``, to class probabilities on the same grid.
+
+    Args:
+        localiser: see :mod:`localisers`. It sees the volume at ``grid_mm``.
+        task: segments the resliced volume.
+        use_task_shift: False if the localiser was trained without the focus loss.
+    """
+
+    def __init__(
+        self,
+        localiser: nn.Module,
+        task: FrozenTask,
+        spacing_mm: float = 1.5,
+        grid_mm: float = 6.0,
+        use_task_shift: bool = True,
+    ) -> None:
+        super().__init__()
+        self.localiser, self.task = localiser, task
+        self.spacing_mm, self.grid_mm = float(spacing_mm), float(grid_mm)
+        self.use_task_shift = use_task_shift
+        self.block = max(round(grid_mm / spacing_mm), 1)
+        self.euler2affine = Euler2Affine()
+
+    def pose(self, coarse: Tensor) -> Tensor:
+        """Give the (B, 6) angles and shift, in voxels of ``coarse``, at which to reslice."""
+        nine = self.localiser(coarse)
+        return torch.cat([nine[:, :3], nine[:, 6:] if self.use_task_shift else nine[:, 3:6]], dim=1)
+
+    def forward(self, image: Tensor) -> Tensor:
+        pose = self.pose(functional.avg_pool3d(image, self.block))
+        motion, inverse = self.euler2affine(torch.cat([pose[:, :3], pose[:, 3:] * self.block], dim=1))
+        foreground = warp(self.task(warp(image, motion))[:, 1:], inverse)
+        return torch.cat([1 - foreground.sum(1, keepdim=True), foreground], dim=1)
