@@ -2,16 +2,20 @@
 
 import json
 import re
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
+import fire
+import monai.bundle
 import numpy as np
 import pytest
 import torch
 
 from tests.bundles.test_training import QUICK, logged
 from tests.support.files import CachedPhantom, overlap, save_acdc, save_nifti, save_pairs
-from tests.support.running import AXIAL, ROOT, SAX, command, configs, infer, run
+from tests.support.running import AXIAL, ROOT, SAX, Result, command, configs, infer, run
 
 SMALL = CachedPhantom(shape=(96, 84, 10), spacing_mm=(1.9, 1.9, 10), frames=1)
 
@@ -67,6 +71,28 @@ def test_mnms_as_downloaded_trains_on_the_labelled_frames_of_its_cines(tmp_path)
     settings = QUICK | {"dataset_dir": tmp_path / "in", "output_dir": tmp_path / "run", "epochs": 1, "batch_size": 10}
     assert run(SAX, "train", label_coding="mnms", **settings) is None
     assert len(logged(tmp_path / "run")["loss"]) == 2
+
+
+def test_mlflow_gets_the_loss_and_the_dice(tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/mlruns.db")
+    data, mine = save_acdc(tmp_path / "in", 3), overlay(tmp_path, "Log to MLflow")
+    assert run(SAX, "train", mine, dataset_dir=data, output_dir=tmp_path / "run", epochs=1, **QUICK) is None
+    with closing(sqlite3.connect(tmp_path / "mlruns.db")) as database:
+        assert {"loss", "val_mean_dice"} <= {key for (key,) in database.execute("select key from metrics")}
+
+
+def test_cross_validation_scores_each_patient_once(tmp_path, monkeypatch):
+    """The shell runs the loop and prints each command, which then runs in this process."""
+    data = save_acdc(tmp_path / "DATA", 5)
+    script = 'python() { printf "%s\\t" "${@:4}"; echo; }\n' + block("Cross-validate", "bash")
+    (tmp_path / "bundles").symlink_to(ROOT / "bundles")
+    monkeypatch.chdir(tmp_path)
+    for line in subprocess.check_output(["bash", "-c", script], text=True).splitlines():
+        quick = ["--epochs=1", "--crop_size=32", "--spacing_mm=4"] if "train.json" in line else ["--spacing_mm=4"]
+        fire.Fire(monai.bundle.run, [*line.strip().split("\t"), *quick, "--logging_file=False"])
+    scored = [case for fold in range(5) for case in Result(tmp_path / "output" / f"fold{fold}").rows]
+    assert sorted(scored) == sorted(path.name[:-10] for path in data.rglob("*_gt.nii.gz"))
 
 
 def test_the_notebook_lines(tmp_path, monkeypatch):
