@@ -17,7 +17,8 @@ class KeepLargestComponentd(VoxelTransform):
     MONAI's transform takes frames for classes, and labels the whole field of view.
 
     Args:
-        per_label: one component of each label, as published; otherwise one of all labels together.
+        per_label: one component of each label, as published; otherwise one of all labels together. The bundles do
+            the latter first, since a stomach can be a larger "RV" than the true one at end-systole.
         bridge_slices: parts this many empty slices apart count as connected. Without it, one slice that the
             network skips would silently cost everything beyond.
     """

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from monai.bundle import ConfigParser, ConfigWorkflow
+from monai.data import MetaTensor
 from monai.transforms import Compose, LoadImaged
 
 from custom_components import load_weights
@@ -72,6 +73,17 @@ def test_four_keys_and_a_stock_loader_give_the_same_mask(tmp_path, bundle):
     with torch.no_grad():
         mask = after({**data, "pred": inferer(data["image"][None], network.eval())[0]})["pred"]
     np.testing.assert_array_equal(mask[0], infer(path, tmp_path / "out", bundle=bundle).mask())
+
+
+@pytest.mark.parametrize("bundle", BUNDLES)
+def test_a_large_false_rv_apart_from_the_heart_does_not_displace_the_true_one(bundle):
+    truth = np.pad(STILL.mask(), [(0, 70), (0, 0), (0, 0), (0, 0)])
+    fooled = truth.copy()
+    fooled[-30:, :22], fooled[:2, :2] = 1, 3
+    cleaning = Compose(parse(bundle, "inference").get_parsed_content("cleaning"))
+    assert np.sum(fooled == 1) > 2 * np.sum(truth == 1)
+    cleaned = cleaning({"pred": MetaTensor(np.moveaxis(fooled, -1, 0))})["pred"]
+    np.testing.assert_array_equal(cleaned[0], truth[..., 0])
 
 
 def test_evaluation_writes_scores_and_plots(tmp_path):
