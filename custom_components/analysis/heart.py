@@ -79,7 +79,7 @@ class Heart:
 
 
 def _apex_first(mask: np.ndarray) -> bool:
-    """The heart tapers towards the apex, so most of it lies in the basal half of the slices that hold it."""
+    """The heart tapers towards the apex, so its widest slices lie in the basal half of those that hold it."""
     areas = np.count_nonzero(mask, axis=(0, 1, 3)) + np.count_nonzero((mask == LV) | (mask == MYO), axis=(0, 1, 3))
     held = np.flatnonzero(areas)
-    return bool(held.size and np.average(held, weights=areas[held]) > (held[0] + held[-1]) / 2)
+    return bool(held.size and np.average(held, weights=(areas[held] / areas.max()) ** 8) > (held[0] + held[-1]) / 2)
