@@ -17,7 +17,7 @@ from custom_components.labels import LV, MYO, RV
 
 _END_SYSTOLE = 0.4
 _BASE_MM = -45.0
-_BLOOD, _TRABECULAE, _MUSCLE, _FAT, _LIVER, _LUNG = 760, 520, 200, 950, 290, 45
+_BLOOD, _TRABECULAE, _MUSCLE, _FAT, _EPICARDIAL_FAT, _LIVER, _LUNG = 760, 520, 200, 950, 700, 290, 45
 
 
 class _Sizes(NamedTuple):
@@ -126,9 +126,11 @@ class Phantom:
         papillary &= np.abs(depth / s.lv_length - 0.5) < 0.25
         in_plane = ndimage.generate_binary_structure(2, 1)[..., None]
         blood = ndimage.binary_erosion((labels == LV) | (labels == RV), in_plane)
-        rv_wall = ndimage.binary_dilation(labels == RV, in_plane, iterations=2)
-        regions = [papillary | (labels == MYO), blood, labels > 0, rv_wall]
-        return np.select(regions, [_MUSCLE, _BLOOD, _TRABECULAE, _MUSCLE], chest)
+        taper = _taper(depth, s.rv_length)
+        from_rv_mm = np.hypot(x + s.rv_offset * _taper(depth, s.outer_length), y) - s.rv_radius * taper
+        rv_wall, rv_fat = ((from_rv_mm < mm) & (taper > 0) for mm in (3, 7))
+        regions = [papillary | (labels == MYO), blood, labels > 0, rv_wall, rv_fat]
+        return np.select(regions, [_MUSCLE, _BLOOD, _TRABECULAE, _MUSCLE, _EPICARDIAL_FAT], chest)
 
     def _chest(self) -> np.ndarray:
         """Draw lungs, a liver under the heart, and a chest wall with fat."""

@@ -68,7 +68,9 @@ class ResliceInferer(Inferer):
         self._cache = FoldCache()
 
     def __call__(self, inputs: Any, network: Ax2Sax, *args: Any, **kwargs: Any) -> MetaTensor:  # type: ignore[override]
-        cine = Volume.of(inputs.as_tensor()[0].float(), inputs.affine)
+        # A file's affine is rounded in a way that depends on its axis order, and that must not move the reslices.
+        steps = inputs.affine.new_tensor([1e-5, 1e-5, 1e-5, 1e-3])
+        cine = Volume.of(inputs.as_tensor()[0].float(), (inputs.affine / steps).round() * steps)
         if min(cine.grid.shape) < 3:
             raise InputError("An axial stack needs at least 3 slices to be resliced.")
         check_field_of_view(cine.grid.spacing_mm.numpy() * cine.grid.shape)

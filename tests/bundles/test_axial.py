@@ -48,7 +48,7 @@ def test_the_mask_is_on_the_axial_grid_and_the_reslice_runs_from_base_to_apex(ti
 def test_axis_order_and_flips_change_nothing(tmp_path, tidy):
     orientation = np.array([[2, -1], [0, 1], [1, -1]])
     result = segment(tmp_path, *reorient(AXIAL_STILL.image(), AFFINE, orientation))
-    assert overlap(result.mask(), apply_orientation(tidy.mask(), orientation)) > 0.995
+    np.testing.assert_array_equal(result.mask(), apply_orientation(tidy.mask(), orientation))
 
 
 def test_a_tight_margin_grows_and_never_clips(tmp_path, tidy):

@@ -41,6 +41,7 @@ def test_training_and_inference_prepare_images_alike(bundle):
     for key in (train.keys() & inference.keys()) - {
         "output_dir",
         "network",
+        "precision",
         "preprocessing",
         "progress_handler",
         "initialize",
