@@ -62,7 +62,7 @@ class Phantom:
     def world_from_voxel(self) -> np.ndarray:
         """The affine, in RAS millimetres."""
         axes = Rotation.from_euler("xyz", self.euler_deg, degrees=True).as_matrix() * self.spacing_mm
-        return from_matvec(axes, np.array([-20.0, 30.0, 10.0]) - axes @ (np.array(self.shape) / 2))
+        return from_matvec(axes, np.array([-20.0, 30.0, 10.0]) - axes @ (np.array(self.shape) - 1) / 2)
 
     def volumes_ml(self, frame: int) -> dict[str, float]:
         """Give ``lv_ml``, ``myo_ml`` and ``rv_ml``, from the shapes' formulas."""

@@ -10,7 +10,7 @@ from isal import igzip
 from nibabel.affines import voxel_sizes
 
 from custom_components.errors import InputError
-from custom_components.io.files import write_bytes
+from custom_components.io.files import atomic
 from custom_components.io.scan import Scan, check_affine, check_size
 
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}
@@ -42,8 +42,10 @@ def write_nifti(path: Path, voxels: np.ndarray, like: nib.Nifti1Header) -> None:
         header[name] = like[name]
     head = io.BytesIO()
     header.write_to(head)
-    content = head.getvalue().ljust(header.get_data_offset(), b"\0") + voxels.tobytes(order="F")
-    write_bytes(path, igzip.compress(content, compresslevel=1, mtime=0))
+    with atomic(path) as partial, partial.open("wb") as raw, igzip.IGzipFile("", "wb", 1, raw, mtime=0) as file:
+        file.write(head.getvalue().ljust(header.get_data_offset(), b"\0"))
+        for frame in voxels.T:
+            file.write(frame.tobytes())
 
 
 def _open(path: Path) -> BinaryIO:

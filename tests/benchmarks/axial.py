@@ -5,6 +5,7 @@ pools the complete hearts of four folds, each scored on its last weights. Finish
 """
 
 import csv
+import logging
 from pathlib import Path
 
 import fire
@@ -103,4 +104,5 @@ def main(axial, out, rows=tuple(ROWS)):
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)
     fire.Fire(main)

@@ -4,6 +4,7 @@ Each variant trains for the same number of steps and is evaluated on its last we
 """
 
 import json
+import logging
 import tempfile
 from pathlib import Path
 
@@ -57,4 +58,5 @@ def main(acdc, out, epochs=6, variants=(*VARIANTS, "shipped")):
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)
     fire.Fire(main)

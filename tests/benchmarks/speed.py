@@ -5,6 +5,7 @@ Every measurement is a fresh process, timed after its imports. The contenders ta
 
 import contextlib
 import io
+import logging
 import multiprocessing
 import resource
 import statistics
@@ -63,6 +64,7 @@ def _training(bundle, source, out):
 
 def _measure(job, contender, source):
     warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
     quiet = io.StringIO()
     with tempfile.TemporaryDirectory() as out, contextlib.redirect_stderr(quiet), contextlib.redirect_stdout(quiet):
         start = time.perf_counter()

@@ -4,6 +4,7 @@ FOLDER holds ``dicom/STUDY/N.dcm`` and ``contours/STUDY/i-contours/IM-0001-N-ico
 also shuffled, renamed and mixed into one folder, which must change no number.
 """
 
+import logging
 import random
 import shutil
 import tempfile
@@ -53,4 +54,5 @@ def main(folder, bundle=SAX):
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)
     fire.Fire(main)

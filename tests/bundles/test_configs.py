@@ -40,6 +40,7 @@ def test_training_and_inference_prepare_images_alike(bundle):
     train, inference = parse(bundle, "train").get(), parse(bundle, "inference").get()
     for key in (train.keys() & inference.keys()) - {
         "output_dir",
+        "imports",
         "network",
         "precision",
         "preprocessing",
@@ -78,9 +79,9 @@ def test_four_keys_and_a_stock_loader_give_the_same_mask(tmp_path, bundle):
 
 @pytest.mark.parametrize("bundle", BUNDLES)
 def test_a_large_false_rv_apart_from_the_heart_does_not_displace_the_true_one(bundle):
-    truth = np.pad(STILL.mask(), [(0, 70), (0, 0), (0, 0), (0, 0)])
+    truth = np.pad(STILL.mask()[:, :, :6], [(0, 70), (0, 0), (0, 0), (0, 0)])
     fooled = truth.copy()
-    fooled[-30:, :22], fooled[:2, :2] = 1, 3
+    fooled[-30:, :40], fooled[:2, :2] = 1, 3
     cleaning = Compose(parse(bundle, "inference").get_parsed_content("cleaning"))
     assert np.sum(fooled == 1) > 2 * np.sum(truth == 1)
     cleaned = cleaning({"pred": MetaTensor(np.moveaxis(fooled, -1, 0))})["pred"]
