@@ -1,12 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test pytest lint benchmark
 
 demo: .venv/.runtime
 	$(BIN)/python -m custom_components demo $(if $(INPUT),--input "$(INPUT)") $(if $(OUTPUT),--output "$(OUTPUT)")
 
-test: lint
+test: .venv/.test
+	$(MAKE) -j 2 lint pytest
+
+pytest: .venv/.test
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile -q
 
 benchmark: .venv/.test
@@ -22,6 +25,7 @@ lint: .venv/.test
 	$(BIN)/python -m pip install -q -c constraints.txt -e .
 	touch $@
 
-.venv/.test: .venv/.runtime
+.venv/.test: setup.cfg constraints.txt
+	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -q -c constraints.txt -e ".[test]"
-	touch $@
+	touch .venv/.runtime $@
