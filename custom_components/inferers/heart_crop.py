@@ -17,7 +17,7 @@ from custom_components.inferers.extras import Extras, as_prediction, check_field
 from custom_components.inferers.folding import FoldCache, FoldedNetwork
 from custom_components.inferers.precision import choose_dtype
 
-_BATCH_PIXELS = 12 * 128 * 128
+BATCH_PIXELS = 12 * 128 * 128
 _GUARD_MM = 5.0
 _SMALLEST_STRUCTURE_MM2 = 100.0
 
@@ -106,7 +106,7 @@ class HeartCropInferer(Inferer):
     def _segment(self, stack: Tensor, window: Window, network: FoldedNetwork) -> _Pass:
         crops = window.cut(stack[:, None]).float()
         parts, overlaps = [], []
-        for batch in crops.chunk(math.ceil(len(crops) * math.prod(window.size) / _BATCH_PIXELS)):
+        for batch in crops.chunk(math.ceil(len(crops) * math.prod(window.size) / BATCH_PIXELS)):
             slices = resize(batch, window.size)
             logits = network(slices)
             part = {name: resize(m, batch.shape[2:])[:, 0] for name, m in self.maps(slices, logits, network).items()}

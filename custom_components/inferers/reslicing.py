@@ -11,9 +11,9 @@ from torch import Tensor
 
 from custom_components.geometry.rigid import affine_from, rotation_onto
 from custom_components.geometry.volume import Grid, Volume
+from custom_components.inferers.heart_crop import BATCH_PIXELS
 from custom_components.labels import MYO
 
-_BATCH_PIXELS = 12 * 128 * 128
 _SIZE_MULTIPLE = 16
 
 
@@ -40,7 +40,7 @@ class Reslicer:
     def segment(self, stack: Volume, grid: Grid) -> Volume:
         """Give the probabilities of the foreground classes on a grid."""
         slices = stack.on(grid)[None]
-        batches = slices.chunk(math.ceil(slices.numel() / _BATCH_PIXELS), dim=4)
+        batches = slices.chunk(math.ceil(slices.numel() / BATCH_PIXELS), dim=4)
         return Volume(torch.cat([self.task(batch)[0, 1:] for batch in batches], dim=3), grid)
 
 

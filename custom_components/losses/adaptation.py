@@ -85,6 +85,7 @@ class AdaptationLoss(nn.Module):
         focus_shape: how many pixels and slices the task network sees. The slices span the localiser's grid.
         focus_pairs: how many pairs of a batch it sees; None is all.
         spacing_mm: its pixel size.
+        euler2affine: turns a pose into a motion and its inverse.
     """
 
     def __init__(
@@ -98,13 +99,14 @@ class AdaptationLoss(nn.Module):
         focus_shape: tuple[int, int, int] = (224, 224, 96),
         focus_pairs: int | None = None,
         spacing_mm: float = 1.5,
+        euler2affine: nn.Module | None = None,
     ) -> None:
         super().__init__()
         self.task = task
         self.cycle, self.in_plane = as_bool(cycle, "cycle"), as_bool(in_plane, "in_plane")
         self.in_plane_factor, self.focus_weight, self.pose_weight = in_plane_factor, focus_weight, pose_weight
         self.focus_shape, self.focus_pairs, self.spacing_mm = focus_shape, focus_pairs, spacing_mm
-        self.euler2affine = Euler2Affine()
+        self.euler2affine = euler2affine or Euler2Affine()
         self.terms: dict[str, Tensor] = {}
 
     def forward(self, prediction: Tensor, target: PairTarget) -> Tensor:

@@ -43,6 +43,7 @@ class Ax2Sax(nn.Module):
         localiser: see :mod:`localisers`. It sees the volume at ``grid_mm``.
         task: segments the resliced volume.
         use_task_shift: False if the localiser was trained without the focus loss.
+        euler2affine: turns a pose into a motion and its inverse.
     """
 
     def __init__(
@@ -52,13 +53,14 @@ class Ax2Sax(nn.Module):
         spacing_mm: float = 1.5,
         grid_mm: float = 6.0,
         use_task_shift: bool = True,
+        euler2affine: nn.Module | None = None,
     ) -> None:
         super().__init__()
         self.localiser, self.task = localiser, task
         self.spacing_mm, self.grid_mm = float(spacing_mm), float(grid_mm)
         self.use_task_shift = use_task_shift
         self.block = max(round(grid_mm / spacing_mm), 1)
-        self.euler2affine = Euler2Affine()
+        self.euler2affine = euler2affine or Euler2Affine()
 
     def pose(self, coarse: Tensor) -> Tensor:
         """Give the (B, 6) angles and shift, in voxels of ``coarse``, at which to reslice."""
