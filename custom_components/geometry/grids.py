@@ -65,12 +65,12 @@ def paste_on_grid(
 
 
 def bounding_box(mask: np.ndarray, margin: int = 0) -> Box | None:
-    """Find the in-plane box around the non-zero voxels of (X, Y, ...), or None if there are none.
+    """Find the in-plane box around the positive voxels of (X, Y, ...), or None if there are none.
 
     >>> bounding_box(np.pad(np.ones((2, 1, 1)), 2), margin=1)
     (slice(1, 5, None), slice(1, 4, None))
     """
-    footprint = np.asarray(mask.any(axis=tuple(range(2, mask.ndim))))
+    footprint = np.asarray(mask.max(axis=tuple(range(2, mask.ndim))))  # several times faster than any()
     if not footprint.any():
         return None
     spans = np.flatnonzero(footprint.any(axis=1)), np.flatnonzero(footprint.any(axis=0))

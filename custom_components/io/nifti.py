@@ -2,12 +2,13 @@
 
 import io
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import cast
 
 import nibabel as nib
 import numpy as np
 from isal import igzip
 from nibabel.affines import voxel_sizes
+from nibabel.volumeutils import apply_read_scaling
 
 from custom_components.errors import InputError
 from custom_components.io.files import atomic
@@ -26,11 +27,9 @@ def read_nifti(path: Path) -> Scan:
         header = _read_header(file)
         shape = _shape(header)
         world_from_voxel, doubts = _true_affine(header)
-        voxels = header.data_from_fileobj(file)
+        voxels = _read_voxels(file, header, shape)
         file.read(1)  # gzip verifies its checksum only on reaching the end
-    if voxels.dtype.kind == "c":
-        voxels = np.abs(voxels)
-    return Scan(voxels.reshape(shape, order="F"), world_from_voxel, header, doubts=doubts)
+    return Scan(np.abs(voxels) if voxels.dtype.kind == "c" else voxels, world_from_voxel, header, doubts=doubts)
 
 
 def write_nifti(path: Path, voxels: np.ndarray, like: nib.Nifti1Header) -> None:
@@ -48,11 +47,11 @@ def write_nifti(path: Path, voxels: np.ndarray, like: nib.Nifti1Header) -> None:
             file.write(frame.tobytes())
 
 
-def _open(path: Path) -> BinaryIO:
-    return cast(BinaryIO, igzip.open(path, "rb") if path.suffix.lower() == ".gz" else path.open("rb"))
+def _open(path: Path) -> io.BufferedIOBase:
+    return cast(io.BufferedIOBase, igzip.open(path, "rb") if path.suffix.lower() == ".gz" else path.open("rb"))
 
 
-def _read_header(file: BinaryIO) -> nib.Nifti1Header:
+def _read_header(file: io.BufferedIOBase) -> nib.Nifti1Header:
     block = file.read(nib.Nifti2Header.sizeof_hdr)
     for kind in (nib.Nifti2Header, nib.Nifti1Header):
         if kind.may_contain_header(block):
@@ -61,6 +60,16 @@ def _read_header(file: BinaryIO) -> nib.Nifti1Header:
                 raise InputError("The header gives a pixel size of 0.")
             return kind(block[: kind.sizeof_hdr])
     raise InputError("The file does not start with a NIfTI header.")
+
+
+def _read_voxels(file: io.BufferedIOBase, header: nib.Nifti1Header, shape: tuple[int, ...]) -> np.ndarray:
+    """Read slice by slice into the result. nibabel's reader holds a gzipped image twice, and takes twice as long."""
+    voxels = np.empty(shape, header.get_data_dtype(), order="F")
+    file.seek(header.get_data_offset())
+    for plane in voxels.T.reshape(-1, shape[0] * shape[1]).view(np.uint8):
+        if file.readinto(plane.data) < len(plane):
+            raise EOFError("it holds fewer voxels than its header gives.")
+    return apply_read_scaling(voxels, *header.get_slope_inter())
 
 
 def _shape(header: nib.Nifti1Header) -> tuple[int, ...]:

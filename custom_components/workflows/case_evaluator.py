@@ -62,7 +62,8 @@ class CaseEvaluator(Evaluator):
         workers = max(min(self.workers, threads, len(self.dataset)), 1)
         pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads // workers,))
         try:
-            self._rows = pool.map(self._isolated, range(len(self.dataset)))
+            # A lone worker stays in this thread: a second OpenMP team would make both sleep between operations.
+            self._rows = (pool.map if workers > 1 else map)(self._isolated, range(len(self.dataset)))
             super().run(global_epoch)
         finally:
             pool.shutdown(cancel_futures=True)
