@@ -1,6 +1,7 @@
 """Intensity preparation that does not depend on a scanner's scale, offset or padding."""
 
 import numpy as np
+import torch
 from monai.config import KeysCollection
 from scipy import ndimage
 
@@ -28,22 +29,32 @@ class ScaleStackIntensityd(VoxelTransform):
     """Map two percentiles of a whole stack or cine to 0 and 1, and clip.
 
     Voxels at the minimum do not count, since they are usually padding or masked background.
+
+    Args:
+        half_cines: give a cine as float16, which halves the largest array of a run. All else is float32.
     """
 
-    def __init__(self, keys: KeysCollection, *, percentiles: tuple[float, float] = (0.5, 99.5)) -> None:
+    def __init__(
+        self, keys: KeysCollection, *, percentiles: tuple[float, float] = (0.5, 99.5), half_cines: bool = False
+    ) -> None:
         super().__init__(keys)
         self.percentiles = percentiles
+        self.half_cines = half_cines
 
     def apply(self, voxels: np.ndarray) -> np.ndarray:
         flat = voxels.ravel(order="F")
         # Golden-ratio steps cover the image evenly, whatever its row length.
         sample = flat[(np.arange(_SAMPLES) * 0.6180339887498949 % 1 * flat.size).astype(int)]
         tissue = sample[sample > sample.min()]
+        scaled = np.zeros(
+            voxels.shape, np.float16 if self.half_cines and voxels.shape[3] > 1 else np.float32, order="F"
+        )
         if not tissue.size:
-            return np.zeros_like(voxels, dtype=np.float32)
+            return scaled
         low, high = np.percentile(tissue, self.percentiles)
         if low == high:
             low = sample.min()
-        scaled = np.subtract(voxels, low, dtype=np.float32)
-        scaled /= np.float32(high - low)
-        return np.clip(scaled, 0, 1, out=scaled)
+        for source, target in zip(voxels.T, torch.from_numpy(scaled.T), strict=True):
+            shifted = torch.from_numpy(np.subtract(source, low, dtype=np.float32))
+            target.copy_(shifted.div_(float(high - low)).clamp_(0, 1))  # numpy is slow to round to float16
+        return scaled

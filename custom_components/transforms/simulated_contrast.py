@@ -32,4 +32,5 @@ class SimulateContrastd(Transform):
             return dict(data)
         if name not in CONTRASTS:
             raise InputError(f"The contrast {name!r} is not one of {', '.join(CONTRASTS)}.")
-        return {**data, "image": from_voxels(CONTRASTS[name](to_voxels(data["image"])), data["image"])}
+        changed = CONTRASTS[name](to_voxels(data["image"]).astype(np.float32))
+        return {**data, "image": from_voxels(changed, data["image"])}
