@@ -20,6 +20,7 @@ from custom_components.networks.bayeseg_paper import ResidualStack, UnpaddedUNet
 from custom_components.networks.compact_unet import CompactUNet
 from custom_components.networks.localisers import CompactLocaliser, PaperLocaliser
 from custom_components.networks.paper_unet import PaperUNet
+from custom_components.networks.stacks import reach_of
 from custom_components.phantom import Phantom
 from custom_components.settings import as_bool, as_path, report_errors_plainly
 from custom_components.sharing import bundle_path
@@ -52,7 +53,7 @@ from custom_components.workflows.progress import Progress, loss_terms
 from custom_components.workflows.schedules import StopWhenStale, warmup_linear_decay
 from custom_components.workflows.validation import StackDice
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AdaptationLoss",
@@ -121,6 +122,7 @@ __all__ = [
     "loss_terms",
     "plane_error_deg",
     "prepare_pairs",
+    "reach_of",
     "refuse_unknown_settings",
     "report_errors_plainly",
     "require_version",

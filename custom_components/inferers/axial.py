@@ -14,6 +14,7 @@ from torch.nn import functional
 from custom_components.errors import InputError
 from custom_components.geometry.rigid import rotation_onto
 from custom_components.geometry.volume import Grid, Volume
+from custom_components.inferers.confidence import expected_dice, expected_overlap
 from custom_components.inferers.extras import Extras, as_prediction, check_field_of_view
 from custom_components.inferers.folding import FoldCache
 from custom_components.inferers.pose import Finding, find_pose
@@ -82,8 +83,8 @@ class ResliceInferer(Inferer):
             for frame, stack in enumerate(stacks):
                 if not frame:
                     found = find_pose(stack, network, reslicer, self.grid_shape, self.looks, self.fit_weight, given)
-                found, expected_dice = self._segment(stack, found, reslicer, cine.grid, labels[frame])
-                confidence.append(expected_dice)
+                found, dice = self._segment(stack, found, reslicer, cine.grid, labels[frame])
+                confidence.append(dice)
         shown = reslicer.grid_around(found.points_mm, -found.long_axis, _SHOWN_MM, _SHOWN_SLICE_MM)
         extras = Extras(confidence, {}, inputs.affine.reshape(4, 4).numpy(), shown, found.doubts)
         return as_prediction(labels, extras, inputs)
@@ -112,7 +113,8 @@ class ResliceInferer(Inferer):
             inside = (start <= needed[0]).all() and (needed[1] <= stop).all()
             if inside and all(view.holds(reached_mm, _GUARD_MM) for view in views):
                 labels[*map(slice, start, stop)] = own
-                return found, _expected_dice(probabilities, own)
+                chosen = own == torch.arange(1, len(probabilities) + 1)[:, None, None, None]
+                return found, expected_dice(expected_overlap(probabilities, chosen))
             found = found._replace(points_mm=torch.cat([points_mm, reached_mm]))
 
     def _axes(self, long_axis: Tensor) -> list[Tensor]:
@@ -124,9 +126,3 @@ class ResliceInferer(Inferer):
         needed = torch.tensor([*self.thresholds, *[0.5] * len(probabilities)])[: len(probabilities)]
         evidence = probabilities / needed[:, None, None, None]
         return ((evidence.max(0).indices + 1) * (evidence.sum(0) > 1)).byte()
-
-
-def _expected_dice(probabilities: Tensor, labels: Tensor) -> float:
-    chosen = labels == torch.arange(1, len(probabilities) + 1)[:, None, None, None]
-    shared, total = ((probabilities * chosen).sum((1, 2, 3)), (probabilities + chosen).sum((1, 2, 3)))
-    return float((2 * shared / total.clamp(min=1e-6)).mean())

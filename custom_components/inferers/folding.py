@@ -10,6 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
+from custom_components.networks.stacks import reach_of
+
 
 @dataclass(frozen=True)
 class FoldedNetwork:
@@ -19,8 +21,13 @@ class FoldedNetwork:
     folded: Any
     dtype: torch.dtype
 
-    def __call__(self, slices: Tensor) -> Tensor:
-        return self.folded(slices.to(self.dtype)).float().contiguous()
+    @property
+    def reach(self) -> int:
+        """See :mod:`stacks`."""
+        return reach_of(self.source)
+
+    def __call__(self, image: Tensor) -> Tensor:
+        return self.folded(image.to(self.dtype)).float()
 
 
 def fold(network: nn.Module, dtype: torch.dtype) -> FoldedNetwork:

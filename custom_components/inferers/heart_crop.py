@@ -10,24 +10,27 @@ from monai.inferers import Inferer
 from nibabel.affines import voxel_sizes
 from torch import Tensor
 
+from custom_components.errors import InputError
 from custom_components.geometry.grids import Box, bounding_box
 from custom_components.geometry.sampling import resize
 from custom_components.geometry.window import Window, union
+from custom_components.inferers.confidence import expected_dice, expected_overlap
 from custom_components.inferers.extras import Extras, as_prediction, check_field_of_view
 from custom_components.inferers.folding import FoldCache, FoldedNetwork
 from custom_components.inferers.precision import choose_dtype
+from custom_components.networks.stacks import batches, on_slices
 
-BATCH_PIXELS = 12 * 128 * 128
 _GUARD_MM = 5.0
 _SMALLEST_STRUCTURE_MM2 = 100.0
+_MIRRORS = ([2, 3], [2], [3])
 
 
 class _Pass(NamedTuple):
-    """One frame's labels (Z, H, W); its maps, within the window only; and each foreground class's expected Dice."""
+    """One frame's labels (Z, H, W); its maps, within the window only; and the foreground's expected overlap."""
 
     labels: np.ndarray
     maps: dict[str, np.ndarray]
-    expected_dice: Tensor
+    overlap: Tensor
 
 
 class HeartCropInferer(Inferer):
@@ -36,23 +39,32 @@ class HeartCropInferer(Inferer):
     The window grows, and the frame is done again, whenever the mask comes near its edge. If the middle slice does
     not show every structure, whole slices are searched.
 
-    Takes one case as a (1, frames, X, Y, Z) ``MetaTensor``, and any 2D network that gives logits. The logits are
-    interpolated to that grid, but a whole cine's would not fit in memory, so the result is their uint8 argmax.
+    Takes one case as a (1, frames, X, Y, Z) ``MetaTensor``, and a network that gives logits (see :mod:`stacks`). They
+    are interpolated to that grid, but a whole cine's would not fit in memory, so the result is their uint8 argmax.
 
     Args:
         spacing_mm: the pixel size that the network was trained at.
         margin_mm: room around the heart; None always segments whole slices.
         size_multiple: the network's input sides are multiples of this.
         precision: ``auto``, ``float32`` or ``bfloat16``.
+        mirrors: how many of the stack's three mirror images are segmented too, and their logits averaged.
     """
 
     def __init__(
-        self, spacing_mm: float = 1.5, margin_mm: float | None = 22.0, size_multiple: int = 16, precision: str = "auto"
+        self,
+        spacing_mm: float = 1.5,
+        margin_mm: float | None = 22.0,
+        size_multiple: int = 16,
+        precision: str = "auto",
+        mirrors: int = 0,
     ) -> None:
+        if type(mirrors) is not int or not 0 <= mirrors <= len(_MIRRORS):
+            raise InputError(f"The setting mirrors is {mirrors!r}; use 0, 1, 2 or 3.")
         self.spacing_mm = spacing_mm
         self.margin_mm = margin_mm
         self.size_multiple = size_multiple
         self.precision = precision
+        self.mirrors = mirrors
         self._cache = FoldCache()
 
     def __call__(self, inputs: Any, network: Any, *args: Any, **kwargs: Any) -> MetaTensor:
@@ -84,7 +96,7 @@ class HeartCropInferer(Inferer):
                 heart = union(window.inside, _box_around(found.labels, max(self.margin_mm or 0, _GUARD_MM), pixel_mm))
             heart = heart or _box_around(found.labels, self.margin_mm, pixel_mm)
             labels[frame] = found.labels
-            confidence.append(float(found.expected_dice.mean()))
+            confidence.append(expected_dice(found.overlap))
             for name, planes in found.maps.items():
                 if name not in maps:
                     maps[name] = np.zeros(cine.shape, np.float32)
@@ -95,7 +107,7 @@ class HeartCropInferer(Inferer):
         if self.margin_mm is None or len(stack) < 3:
             return None
         found = self._segment(stack[len(stack) // 2][None], self._window(None, stack, pixel_mm), network)
-        areas_mm2 = np.bincount(found.labels.ravel(), minlength=len(found.expected_dice) + 1)[1:] * pixel_mm.prod()
+        areas_mm2 = np.bincount(found.labels.ravel(), minlength=found.overlap.shape[1] + 1)[1:] * pixel_mm.prod()
         return (
             _box_around(found.labels, self.margin_mm, pixel_mm) if areas_mm2.min() >= _SMALLEST_STRUCTURE_MM2 else None
         )
@@ -106,17 +118,22 @@ class HeartCropInferer(Inferer):
     def _segment(self, stack: Tensor, window: Window, network: FoldedNetwork) -> _Pass:
         crops = window.cut(stack[:, None]).float()
         parts, overlaps = [], []
-        for batch in crops.chunk(math.ceil(len(crops) * math.prod(window.size) / BATCH_PIXELS)):
+        for run, kept in batches(len(crops), math.prod(window.size), network.reach):
+            batch = crops[run]
             slices = resize(batch, window.size)
-            logits = network(slices)
+            slices, logits = slices[kept], self._logits(slices, network)[kept]
             part = {name: resize(m, batch.shape[2:])[:, 0] for name, m in self.maps(slices, logits, network).items()}
             parts.append({**part, "labels": _argmax(resize(logits, batch.shape[2:]))})
-            overlaps.append(_expected_overlap(logits[..., ::2, ::2]))
+            overlaps.append(_overlap(logits))
         maps = {name: window.trim(torch.cat([part[name] for part in parts])).cpu().numpy() for name in parts[0]}
         labels = np.zeros(stack.shape, np.uint8)
         labels[:, *window.inside] = maps.pop("labels")
-        shared, total = torch.stack(overlaps).sum(0)[:, 1:]
-        return _Pass(labels, maps, 2 * shared / total.clamp(min=1e-6))
+        return _Pass(labels, maps, torch.stack(overlaps).sum(0))
+
+    def _logits(self, slices: Tensor, network: FoldedNetwork) -> Tensor:
+        logits = on_slices(network, slices, len(slices)).contiguous()
+        mirrored = [on_slices(network, slices.flip(axes), len(slices)).flip(axes) for axes in _MIRRORS[: self.mirrors]]
+        return torch.stack([logits, *mirrored]).mean(0) if mirrored else logits
 
 
 def _box_around(labels: np.ndarray, margin_mm: float | None, pixel_mm: np.ndarray) -> Box | None:
@@ -132,8 +149,7 @@ def _argmax(logits: Tensor) -> Tensor:
     return labels
 
 
-def _expected_overlap(logits: Tensor) -> Tensor:
-    """Give each class's expected intersection of mask and truth, and their expected summed sizes, as (2, classes)."""
-    probability = logits.contiguous().softmax(1)
-    chosen = (probability == probability.amax(1, keepdim=True)).float()
-    return torch.stack([(probability * chosen).sum((0, 2, 3)), (probability + chosen).sum((0, 2, 3))])
+def _overlap(logits: Tensor) -> Tensor:
+    """Give the foreground's expected overlap, for which every other row and column is enough."""
+    probability = logits[..., ::2, ::2].contiguous().softmax(1).transpose(0, 1)
+    return expected_overlap(probability[1:], (probability[1:] == probability.amax(0)).float())

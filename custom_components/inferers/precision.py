@@ -7,6 +7,7 @@ from monai.inferers import Inferer
 from torch import Tensor
 
 from custom_components.errors import InputError
+from custom_components.networks.stacks import on_slices
 
 
 def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
@@ -26,13 +27,17 @@ class MixedPrecisionInferer(Inferer):
     """Run the network under autocast on any device, and leave the loss in float32.
 
     ``SupervisedTrainer``'s own ``amp`` covers CUDA only.
+
+    Args:
+        run_length: the batch is made of runs of this many consecutive slices.
     """
 
-    def __init__(self, precision: str = "auto") -> None:
+    def __init__(self, precision: str = "auto", run_length: int = 1) -> None:
         self.precision = precision
+        self.run_length = run_length
 
     def __call__(self, inputs: Tensor, network: Any, *args: Any, **kwargs: Any) -> Any:
         dtype = choose_dtype(self.precision, inputs.device)
         with torch.autocast(inputs.device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
-            output = network(inputs, *args, **kwargs)
+            output = on_slices(network, inputs, self.run_length) if self.run_length > 1 else network(inputs)
         return output.float().contiguous() if isinstance(output, Tensor) else output

@@ -1,7 +1,6 @@
 """Segmenting an axial stack along other planes than its own."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,17 +10,18 @@ from torch import Tensor
 
 from custom_components.geometry.rigid import affine_from, rotation_onto
 from custom_components.geometry.volume import Grid, Volume
-from custom_components.inferers.heart_crop import BATCH_PIXELS
+from custom_components.inferers.folding import FoldedNetwork
 from custom_components.labels import MYO
+from custom_components.networks.stacks import batches
 
 _SIZE_MULTIPLE = 16
 
 
 @dataclass(frozen=True)
 class Reslicer:
-    """A 2D network that gives class probabilities for a stack (1, 1, X, Y, Z), and the pixel size that it needs."""
+    """A network that gives class probabilities for a stack (1, 1, X, Y, Z), and the pixel size that it needs."""
 
-    task: Callable[[Tensor], Tensor]
+    task: FoldedNetwork
     spacing_mm: float
 
     def grid(self, centre_mm: Tensor, long_axis: Tensor, extent_mm: Tensor, slice_mm: float) -> Grid:
@@ -40,8 +40,8 @@ class Reslicer:
     def segment(self, stack: Volume, grid: Grid) -> Volume:
         """Give the probabilities of the foreground classes on a grid."""
         slices = stack.on(grid)[None]
-        batches = slices.chunk(math.ceil(slices.numel() / BATCH_PIXELS), dim=4)
-        return Volume(torch.cat([self.task(batch)[0, 1:] for batch in batches], dim=3), grid)
+        parts = batches(grid.shape[2], math.prod(grid.shape[:2]), self.task.reach)
+        return Volume(torch.cat([self.task(slices[..., run])[0, 1:, :, :, kept] for run, kept in parts], dim=3), grid)
 
 
 def heart_likeness(labels: Tensor) -> Tensor:

@@ -8,15 +8,16 @@ from torch.nn import functional
 
 from custom_components.geometry.rigid import Euler2Affine
 from custom_components.geometry.sampling import warp
+from custom_components.networks.stacks import as_slices, as_stacks, reach_of
 
 
 class FrozenTask(nn.Module):
-    """Map a stack (B, 1, X, Y, Z) to class probabilities, slice by slice, with a 2D network that never changes.
+    """Map a stack (B, 1, X, Y, Z) to class probabilities, with a short-axis network that never changes.
 
     Gradients pass through to the input.
 
     Args:
-        network: maps (N, 1, X, Y) to a channel for each class, the background first.
+        network: gives a channel for each class, the background first; see :mod:`stacks`.
         softmax: False if the network gives probabilities, not logits.
     """
 
@@ -24,16 +25,14 @@ class FrozenTask(nn.Module):
         super().__init__()
         self.network = network.requires_grad_(False).eval()
         self.softmax = softmax
+        self.reach = reach_of(network)
 
     def train(self, mode: bool = True) -> Self:
         return super().train(False)
 
     def forward(self, stack: Tensor) -> Tensor:
-        count, _, width, height, depth = stack.shape
-        output = self.network(stack.permute(0, 4, 1, 2, 3).reshape(-1, 1, width, height)).contiguous()
-        if self.softmax:
-            output = output.softmax(1)
-        return output.reshape(count, depth, -1, width, height).permute(0, 2, 3, 4, 1)
+        output = (as_slices(self.network(stack)) if self.reach > 0 else self.network(as_slices(stack))).contiguous()
+        return as_stacks(output.softmax(1) if self.softmax else output, stack.shape[4])
 
 
 class Ax2Sax(nn.Module):

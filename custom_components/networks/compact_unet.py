@@ -1,10 +1,13 @@
-"""The default 2D segmentation network."""
+"""The default segmentation network."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from custom_components.networks.stacks import as_slices, as_stacks
 
 
 def conv_unit(in_channels: int, out_channels: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -26,14 +29,37 @@ class _Up(nn.Module):
         return self.merge(functional.interpolate(self.narrow(coarse), scale_factor=2.0) + skip)
 
 
+class _Exchange(nn.Module):
+    """Add to each slice's features what its two neighbours hold, whichever way the stack runs.
+
+    It starts as the identity. At the end of a stack, a slice is its own neighbour.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.gather = conv_unit(3 * width, width, kernel=1)
+        self.give = nn.Conv2d(width, width, 1, bias=False)
+        nn.init.zeros_(self.give.weight)
+
+    def forward(self, features: Tensor, before: Tensor, after: Tensor) -> Tensor:
+        own = features.permute(0, 2, 3, 1)
+        first, second = own.index_select(0, before), own.index_select(0, after)
+        together = torch.cat([own, (first + second) / 2, (first - second).abs()], dim=3)
+        return features + self.give(self.gather(together.permute(0, 3, 1, 2)))
+
+
 class CompactUNet(nn.Module):
     """A U-Net that does no arithmetic at full resolution: 2 x 2 pixels travel as four channels.
 
-    Maps (B, in_channels, H, W) of any size to logits (B, out_channels, H, W).
+    Maps stacks (B, in_channels, H, W, Z), or lone slices (B, in_channels, H, W), of any size to logits with
+    ``out_channels``.
 
     Args:
         channels: width of each level, from half resolution down.
         depths: convolutions in each encoder level.
+        neighbours: let a stack's slices exchange features at the two coarsest levels, which helps to tell where a
+            ventricle ends. Weights that were trained without this load, and give the result that they gave.
+        lone_prob: share of stacks whose slices are kept apart in training, so that lone slices work too.
     """
 
     def __init__(
@@ -42,6 +68,8 @@ class CompactUNet(nn.Module):
         out_channels: int = 4,
         channels: Sequence[int] = (32, 48, 96, 128),
         depths: Sequence[int] = (2, 2, 3, 4),
+        neighbours: bool = True,
+        lone_prob: float = 0.1,
     ) -> None:
         super().__init__()
         self.multiple = 2 ** len(channels)
@@ -54,16 +82,50 @@ class CompactUNet(nn.Module):
         )
         self.decoder = nn.ModuleList(_Up(*pair) for pair in zip(channels[:0:-1], channels[-2::-1], strict=True))
         self.head = nn.Conv2d(channels[0], 4 * out_channels, 3, padding=1)
+        self._exchange_widths = [channels[-2], channels[-1], channels[-1], channels[-2]] if neighbours else []
+        self.exchanges = nn.ModuleList(_Exchange(width) for width in self._exchange_widths)
+        self.reach, self.lone_prob = len(self.exchanges), lone_prob
 
     def forward(self, image: Tensor) -> Tensor:
-        height, width = image.shape[2], image.shape[3]
-        padded = functional.pad(image, [0, -width % self.multiple, 0, -height % self.multiple])
+        if image.dim() == 5:
+            return as_stacks(self._segment(as_slices(image), image.shape[4]), image.shape[4])
+        return self._segment(image, 1)
+
+    def _segment(self, slices: Tensor, depth: int) -> Tensor:
+        height, width = slices.shape[2], slices.shape[3]
+        padded = functional.pad(slices, [0, -width % self.multiple, 0, -height % self.multiple])
         features = functional.pixel_unshuffle(padded, 2).contiguous(memory_format=torch.channels_last)
+        before, after = self._neighbours(slices, depth)
         skips = []
-        for level in self.encoder:
-            features = level(features)
+        for level, down in enumerate(self.encoder):
+            features = down(features)
+            if level == len(self.encoder) - 2:
+                features = self._exchange(features, before, after, [0])
             skips.append(features)
-        skips.pop()
-        for up in self.decoder:
+        features = self._exchange(skips.pop(), before, after, [1, 2])
+        for level, up in enumerate(self.decoder):
             features = up(features, skips.pop())
+            if level == 0:
+                features = self._exchange(features, before, after, [3])
         return functional.pixel_shuffle(self.head(features), 2)[:, :, :height, :width]
+
+    def _exchange(self, features: Tensor, before: Tensor, after: Tensor, which: list[int]) -> Tensor:
+        for index, exchange in enumerate(self.exchanges):  # TorchScript cannot index modules with a variable
+            if index in which:
+                features = exchange(features, before, after)
+        return features
+
+    def _neighbours(self, slices: Tensor, depth: int) -> tuple[Tensor, Tensor]:
+        own = torch.arange(slices.shape[0], device=slices.device).view(-1, depth)
+        step = torch.ones_like(own[:, :1])
+        if self.training and self.reach > 0:
+            step = (torch.rand(step.shape) >= self.lone_prob).to(step)
+        return torch.maximum(own - step, own[:, :1]).flatten(), torch.minimum(own + step, own[:, -1:]).flatten()
+
+    def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *args: Any) -> None:
+        if not any(name.startswith(f"{prefix}exchanges.") for name in state_dict):
+            with torch.random.fork_rng(devices=[]):  # so that one file always loads as one network
+                torch.default_generator.manual_seed(0)
+                identities = nn.ModuleList(_Exchange(width) for width in self._exchange_widths)
+            state_dict.update(identities.state_dict(prefix=f"{prefix}exchanges."))
+        super()._load_from_state_dict(state_dict, prefix, *args)

@@ -57,12 +57,15 @@ def crop_batch(items: Sequence[Data], centres: Tensor, offsets_mm: Tensor, num_c
 class RandHeartCrops:
     """Collate slices into square crops, with any rotation and flip, zoom, stretch and elastic distortion.
 
+    The slices of a run (see ``SliceDataset``) share one draw.
+
     Attributes:
         zoom: range of magnification.
         stretch: largest ratio between the magnifications of the two axes.
         elastic_mm: standard deviation of the smooth displacement that half of the crops get.
         jitter_mm: standard deviation of a crop's distance from the heart's centre.
         far_prob: share of crops placed anywhere in the slice, which teach the network what is not a heart.
+        drift_mm: standard deviation of each slice's own shift, within its run, as between breath-holds.
     """
 
     size: int = 128
@@ -73,13 +76,18 @@ class RandHeartCrops:
     elastic_mm: float = 3.0
     jitter_mm: float = 14.0
     far_prob: float = 0.15
+    drift_mm: float = 1.5
 
     def __call__(self, items: Sequence[Data]) -> Data:
-        count = len(items)
-        anywhere = torch.rand(count, 2) * torch.tensor([item["image"].shape for item in items])
-        hearts = torch.stack([item["centre"] for item in items])
+        run_length = items[0].get("run_length", 1)
+        firsts = items[::run_length]
+        count = len(firsts)
+        anywhere = torch.rand(count, 2) * torch.tensor([item["image"].shape for item in firsts])
+        hearts = torch.stack([item["centre"] for item in firsts])
         centres = torch.where(coin(count, self.far_prob).view(-1, 1), anywhere, hearts)
-        return self.crop(items, centres, self._draw_offsets_mm(count))
+        offsets_mm = self._draw_offsets_mm(count).repeat_interleave(run_length, 0)
+        drifts_mm = torch.randn(len(items), 1, 1, 2) * self.drift_mm
+        return self.crop(items, centres.repeat_interleave(run_length, 0), offsets_mm + drifts_mm)
 
     def crop(self, items: Sequence[Data], centres: Tensor, offsets_mm: Tensor) -> Data:
         """Sample the slices at the places drawn."""

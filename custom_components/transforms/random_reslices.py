@@ -28,10 +28,13 @@ class RandObliqueCrops(RandHeartCrops):
     oblique_prob: float = 0.6
 
     def crop(self, items: Sequence[Data], centres: Tensor, offsets_mm: Tensor) -> Data:
-        count = len(items)
-        slope = (uniform(count, 0, math.radians(self.tilt_deg))).tan()
-        across_mm = rotate(offsets_mm, uniform(count, 0, 2 * math.pi))[..., :1]
-        depths_mm = (across_mm * slope + uniform(count, -4, 4)) * coin(count, self.oblique_prob)
+        def draw(low: float, high: float) -> Tensor:
+            run_length = items[0].get("run_length", 1)
+            return uniform(len(items) // run_length, low, high).repeat_interleave(run_length, 0)
+
+        slope = draw(0, math.radians(self.tilt_deg)).tan()
+        across_mm = rotate(offsets_mm, draw(0, 2 * math.pi))[..., :1]
+        depths_mm = (across_mm * slope + draw(-4, 4)) * (draw(0, 1) < self.oblique_prob)
         foreground = torch.arange(1, self.num_classes, dtype=torch.uint8)[:, None, None, None]
         crops = []
         for item, centre, offset_mm, depth_mm in zip(items, centres, offsets_mm, depths_mm, strict=True):

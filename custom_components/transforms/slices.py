@@ -27,11 +27,27 @@ class SliceDataset(Dataset):
         data: the labelled cases.
         transform: loads and prepares one case.
         spacing_mm: the network's pixel size. Much finer slices are shrunk, to save memory and avoid aliasing.
+        run_length: a data loader's batch is made of runs of this many consecutive slices, rounded up to whole runs.
     """
 
-    def __init__(self, data: Sequence[dict[str, Any]], transform: Callable[[Any], Data], spacing_mm: float) -> None:
+    def __init__(
+        self, data: Sequence[dict[str, Any]], transform: Callable[[Any], Data], spacing_mm: float, run_length: int = 1
+    ) -> None:
         cases = tqdm(data, desc="Caching slices", unit="case", disable=None)
         super().__init__([item for case in cases for item in _slices(transform(case), spacing_mm)])
+        self.run_length = run_length
+
+    def __getitems__(self, indices: Sequence[int]) -> list[Data]:
+        """Give a run through every ``run_length``-th index.
+
+        Past the end of its stack a run repeats the end slice, which favours the place where most volume error arises.
+        """
+        items = []
+        for index in indices[:: self.run_length]:
+            z, depth = self.data[index]["z"], len(self.data[index]["stack"][0])
+            run = (z - torch.randint(self.run_length, ()) + torch.arange(self.run_length)).clamp(0, depth - 1).tolist()
+            items += [{**self.data[index - z + other], "run_length": self.run_length} for other in run]
+        return items
 
 
 def _slices(case: Data, network_spacing_mm: float) -> list[Data]:

@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Mapping
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import torch
 from ignite.engine import Engine, Events
 from torch import nn
+from torch.optim import Optimizer
 
 from custom_components.errors import InputError
 from custom_components.io.files import atomic
@@ -23,6 +25,7 @@ def load_weights(network: nn.Module, path: object, *, within: str = "", leading_
     Args:
         within: the file may also be that of a larger network, which holds this one under that name.
         leading_outputs: a layer may have more outputs than were saved, and the further ones stay as they are.
+            Saved layers that the network lacks are passed over.
     """
     if path is None:
         return
@@ -32,9 +35,11 @@ def load_weights(network: nn.Module, path: object, *, within: str = "", leading_
         saved = torch.load(as_path(path), map_location="cpu", weights_only=True)
         part = {name.removeprefix(f"{within}."): saved[name] for name in saved if name.startswith(f"{within}.")}
         saved = part or saved
-        for name, own in network.state_dict().items() if leading_outputs else ():
-            if own.ndim:
-                saved[name] = torch.cat([saved[name], own[len(saved[name]) :].cpu()])
+        if leading_outputs:
+            saved = {
+                name: torch.cat([saved[name], own[len(saved[name]) :].cpu()]) if own.ndim else saved[name]
+                for name, own in network.state_dict().items()
+            }
         network.load_state_dict(saved)
     except Exception as error:
         cause = " ".join(str(error).split())[:200]
@@ -90,7 +95,10 @@ class TrainingCheckpoints:
             raise InputError(f"{self.folder} holds a run with other {', '.join(changed)}. Choose another output_dir.")
         if saved["epoch"] >= engine.state.max_epochs or saved["stopped"]:
             raise InputError(f"The training in {self.folder} has finished. Raise epochs, or choose another output_dir.")
+        added = {value for name, value in self.network.named_parameters() if name not in saved["network"]}
         for name, part in self.state.items():
+            if isinstance(part, Optimizer):
+                _admit(added, part, saved[name])
             part.load_state_dict(saved[name])
         engine.state.epoch, engine.state.iteration = saved["epoch"], saved["iteration"]
         self.validator.state.best_metric, self.validator.state.best_metric_epoch = saved["best"]
@@ -122,6 +130,15 @@ class TrainingCheckpoints:
         for name, content in files.items():
             with atomic(self.folder / name) as partial, partial.open("wb") as file:
                 torch.save(content, file)
+
+
+def _admit(added: set[nn.Parameter], optimizer: Optimizer, saved: dict[str, Any]) -> None:
+    """Give a saved optimiser places, with no state, for the parameters that the network has gained since."""
+    unused = count(-1, -1)
+    for group, saved_group in zip(optimizer.param_groups, saved["param_groups"], strict=True):
+        for place, parameter in enumerate(group["params"]):
+            if parameter in added:
+                saved_group["params"].insert(place, next(unused))
 
 
 def _restore_random(engine: Any, state: torch.Tensor) -> None:

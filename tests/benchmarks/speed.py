@@ -28,13 +28,14 @@ from tests.support.running import AXIAL, SAX, command, infer, run
 
 PEERS = {"zoo": zoo_pipeline, "nnU-Net size": nnunet_pipeline}
 ZOO, NNUNET = PEERS
-_REPEATED_JOBS = 3
+_REPEATED = ("1 volume", "30 volumes", "cine, NIfTI", "300 volumes", "cine, 300 frames")
+_A_TENTH_OF = {"300 volumes": "30 volumes", "cine, 300 frames": "cine, NIfTI"}
 
 
-def _inference(contender, source, out):
+def _inference(contender, source, out, **settings):
     if contender in PEERS:
         PEERS[contender](sorted(source.iterdir()), out)
-    elif error := infer(source, out, bundle=contender).error:
+    elif error := infer(source, out, bundle=contender, **settings).error:
         raise RuntimeError(error)
 
 
@@ -62,13 +63,13 @@ def _training(bundle, source, out):
     return steps[59].wall_time - steps[9].wall_time
 
 
-def _measure(job, contender, source):
+def _measure(job, contender, source, settings):
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     quiet = io.StringIO()
     with tempfile.TemporaryDirectory() as out, contextlib.redirect_stderr(quiet), contextlib.redirect_stdout(quiet):
         start = time.perf_counter()
-        seconds = job(contender, source, Path(out)) or time.perf_counter() - start
+        seconds = job(contender, source, Path(out), **settings) or time.perf_counter() - start
     who = resource.RUSAGE_CHILDREN if job is _whole_process else resource.RUSAGE_SELF
     return seconds, resource.getrusage(who).ru_maxrss / 1024
 
@@ -90,28 +91,37 @@ def _cine(folder, phantom):
     return folder
 
 
-def _prepare(root, acdc, large):
+def _ten_beats(folder, phantom):
+    save_nifti(folder / "cine.nii.gz", np.tile(phantom.image(), 10), phantom.world_from_voxel)
+    return folder
+
+
+def _prepare(root, acdc, brief):
     files = [case["image"] for case in find_cases(acdc).cases if "_frame" in case["case"]]
     spread = [files[index] for index in np.linspace(0, len(files) - 1, 30).astype(int)]
     one, thirty = _volumes(root / "1", spread, 1), _volumes(root / "30", spread, 30)
-    cine = _cine(root / "cine", Phantom(shape=(256, 216, 12), spacing_mm=(1.5, 1.5, 8), frames=30))
+    beat = Phantom(shape=(256, 216, 12), spacing_mm=(1.5, 1.5, 8), frames=30)
+    cine = _cine(root / "cine", beat)
     stack, axial = (_cine(root / f"axial{frames}", Phantom(frames=frames).axial()) / "nifti" for frames in (1, 20))
     single, both = {SAX: one, "bayeseg": one, AXIAL: stack}, (SAX, "bayeseg")
     jobs = {
         "1 volume": (_inference, {ZOO: one, **single}),
         "30 volumes": (_inference, dict.fromkeys((ZOO, NNUNET, *both), thirty)),
         "cine, NIfTI": (_inference, {ZOO: cine / "frames", **dict.fromkeys(both, cine / "nifti"), AXIAL: axial}),
+    }
+    if brief:
+        return {name: (_inference, {who: jobs[name][1][who] for who in (ZOO, SAX)}) for name in _A_TENTH_OF.values()}
+    fine = Phantom(shape=(512, 512, 20), spacing_mm=(0.7, 0.7, 5), frames=5)
+    return jobs | {
+        "300 volumes": (_inference, {SAX: _volumes(root / "300", spread, 300)}),
+        "cine, 300 frames": (_inference, {SAX: _ten_beats(root / "long", beat)}),
+        "512 x 512 x 20 x 50": (_inference, dict.fromkeys(both, _ten_beats(root / "fine", fine))),
         "cine, DICOM": (_inference, dict.fromkeys(both, cine / "dicom")),
         "Python call": (_python_call, single),
         "whole process": (_whole_process, single),
+        "evaluation": (_evaluation, dict.fromkeys(both, Path(acdc))),
+        "50 training steps": (_training, {**dict.fromkeys(both, Path(acdc)), AXIAL: save_pairs(root / "pairs", 3)}),
     }
-    if large:
-        fine = _cine(root / "fine", Phantom(shape=(512, 512, 20), spacing_mm=(0.7, 0.7, 5), frames=50))
-        jobs["300 volumes"] = _inference, {SAX: _volumes(root / "300", spread, 300)}
-        jobs["512 x 512 x 20 x 50"] = _inference, dict.fromkeys(both, fine / "nifti")
-        jobs["evaluation"] = _evaluation, dict.fromkeys(both, Path(acdc))
-        jobs["50 training steps"] = _training, {**dict.fromkeys(both, Path(acdc)), AXIAL: save_pairs(root / "pairs", 3)}
-    return jobs
 
 
 def _in_fresh_process(function, *arguments):
@@ -119,21 +129,35 @@ def _in_fresh_process(function, *arguments):
         return pool.apply(function, arguments)
 
 
-def main(acdc, repeats=3, large=True):
-    """Print a row for each job and contender. ``large`` adds large inputs, evaluation and training."""
+def main(acdc, repeats=3, brief=False, precision="auto"):
+    """Print a row for each job and contender.
+
+    Args:
+        brief: only ``sax_segmentation`` and the zoo, on 30 volumes and the cine.
+        precision: the bundles' setting, in the jobs that segment files.
+    """
+    seconds = {}
     with tempfile.TemporaryDirectory() as root:
-        jobs = _in_fresh_process(_prepare, Path(root), acdc, large)
-        for number, (name, (job, sources)) in enumerate(jobs.items()):
+        for name, (job, sources) in _in_fresh_process(_prepare, Path(root), acdc, brief).items():
+            settings = {"precision": precision} if job is _inference else {}
             results = {who: [] for who in sources}
-            for turn in range(repeats if number < _REPEATED_JOBS else 1):
+            for turn in range(repeats if name in _REPEATED else 1):
                 for who in (who for who in sources if who != NNUNET or not turn):
-                    results[who].append(_in_fresh_process(_measure, job, who, sources[who]))
-            seconds = {who: statistics.median(taken for taken, _ in results[who]) for who in sources}
+                    results[who].append(_in_fresh_process(_measure, job, who, sources[who], settings))
+            seconds |= {(name, who): statistics.median(taken for taken, _ in results[who]) for who in sources}
             for who in sources:
-                ratios = [f"{seconds[peer] / seconds[who]:.1f} x {peer}" for peer in PEERS if peer in sources]
                 peak_mb = max(peak for _, peak in results[who])
-                line = f"{name:20} {who:17} {seconds[who]:6.2f} s {peak_mb:5.0f} MB"
-                print(line, ", ".join(ratios if who in (SAX, "bayeseg") else ()), flush=True)
+                line = f"{name:20} {who:17} {seconds[name, who]:6.2f} s {peak_mb:5.0f} MB"
+                print(line, ", ".join(_ratios(seconds, name, who) if who in (SAX, "bayeseg") else ()), flush=True)
+
+
+def _ratios(seconds, name, who):
+    own = seconds[name, who]
+    yield from (f"{seconds[name, peer] / own:.1f} x {peer}" for peer in PEERS if (name, peer) in seconds)
+    if name in _A_TENTH_OF:
+        yield f"{own / seconds[_A_TENTH_OF[name], who]:.1f} x the time of a tenth"
+    if who != SAX:
+        yield f"{own / seconds[name, SAX]:.1f} x the time of {SAX}"
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from custom_components import InputError, bundle_path, load_weights, require_ver
 from custom_components.sharing import export_bundle
 from tests.bundles.test_configs import BUNDLES, parse
 from tests.support.files import phantom_for, save_nifti
-from tests.support.running import AXIAL, ROOT, Result, infer
+from tests.support.running import AXIAL, ROOT, SAX, Result, infer
 
 # Each tool starts as it would in a new process: without the package, and without the bundle on the path.
 TOOLS = """
@@ -51,7 +51,9 @@ def test_monais_tools_work_on_an_exported_bundle_alone(tmp_path, bundle):
     export_bundle(bundle, tmp_path / "zoo")
     voxels = phantom_for(bundle).image()
     source = save_nifti(tmp_path / "a.nii", voxels, phantom_for(bundle).world_from_voxel)
-    part = voxels[32:96, 32:96, :, 0].repeat(4, axis=2)[..., 16:80] if bundle == AXIAL else voxels[:128, :112, 3, 0]
+    part = voxels[:128, :112, slice(6) if bundle == SAX else 3, 0]
+    if bundle == AXIAL:
+        part = voxels[32:96, 32:96, :, 0].repeat(4, axis=2)[..., 16:80]
     image = torch.from_numpy(part[None, None] / np.float32(1000))
     without_the_package(TOOLS, f"zoo/{bundle}", *map(str, image.shape), cwd=tmp_path)
     np.testing.assert_array_equal(

@@ -63,6 +63,23 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path, acdc, monkeypatch):
     assert train(acdc, tmp_path / "run", epochs=4) is None
 
 
+def test_a_checkpoint_without_exchanges_resumes_with_its_optimiser_state(tmp_path, acdc):
+    train(acdc, tmp_path, epochs=1, **{"network_def#neighbours": False})
+    first = torch.load(tmp_path / "checkpoint.pt")
+    assert train(acdc, tmp_path, epochs=2) is None
+    second = torch.load(tmp_path / "checkpoint.pt")
+    head = first["optimizer"]["param_groups"][0]["params"][-1]
+    assert second["optimizer"]["state"][head]["step"] == second["iteration"] == 2 * first["iteration"]
+    assert second["network"]["exchanges.0.give.weight"].any()
+
+
+def test_bayesegs_label_network_can_start_from_the_short_axis_weights(tmp_path, acdc):
+    weights = ROOT / "bundles" / SAX / "models" / "model.pt"
+    assert train(acdc, tmp_path, bundle="bayeseg", epochs=1, learning_rate=0.0, label_net_weights=weights) is None
+    head = torch.load(tmp_path / "model.pt")["label_net.head.weight"]
+    assert len(head) == 32 and torch.equal(head[:16], torch.load(weights)["head.weight"])
+
+
 def test_training_never_replaces_shipped_weights(tmp_path, acdc):
     models = shutil.copytree(ROOT / "bundles" / SAX / "models", tmp_path / "models")
     assert "would replace" in train(acdc, models, epochs=1)

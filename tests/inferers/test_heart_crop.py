@@ -55,3 +55,32 @@ def test_a_heart_that_misses_the_middle_slice_is_found():
 def test_an_absurd_field_of_view_is_refused(spacing_mm):
     with pytest.raises(InputError, match="voxel size and its unit"):
         segment(small_heart(), spacing_mm)
+
+
+def test_with_three_mirrors_a_mirrored_image_gives_the_mirrored_mask():
+    torch.manual_seed(0)
+    network, image = torch.nn.Conv2d(1, 4, 5, padding=2, bias=False), torch.randn(1, 1, 32, 48, 3)
+
+    def labels(voxels, mirrors):
+        inferer = HeartCropInferer(margin_mm=None, precision="float32", mirrors=mirrors)
+        return inferer(MetaTensor(voxels, affine=np.diag([1.5, 1.5, 8, 1])), network).as_tensor()
+
+    assert torch.equal(labels(image.flip(2), 3).flip(2), labels(image, 3)) and len(labels(image, 3).unique()) == 4
+    assert not torch.equal(labels(image.flip(2), 0).flip(2), labels(image, 0))
+
+
+@pytest.mark.parametrize("mirrors", [-1, 4, True, "all"])
+def test_an_unknown_number_of_mirrors_is_refused(mirrors):
+    with pytest.raises(InputError, match="use 0, 1, 2 or 3"):
+        HeartCropInferer(mirrors=mirrors)
+
+
+def test_a_deep_stack_is_segmented_in_parts_by_a_network_that_sees_neighbours():
+    def previous_slices_label(stacks):
+        return -20 * (stacks.roll(1, 4) - torch.arange(4.0).view(1, 4, 1, 1, 1)).abs()
+
+    network = torch.nn.Module()
+    network.forward, network.reach = previous_slices_label, 1
+    truth = np.tile(small_heart(), 6)
+    image = MetaTensor(torch.from_numpy(truth)[None], affine=np.diag([1.5, 1.5, 2, 1]))
+    np.testing.assert_array_equal(HeartCropInferer(margin_mm=None)(image, network)[0], np.roll(truth, 1, 3))

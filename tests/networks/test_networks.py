@@ -1,12 +1,24 @@
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from custom_components import BayeSeg, CompactUNet, ResidualStack, UnpaddedUNet
 from custom_components.inferers.folding import FoldCache
+from custom_components.networks.stacks import as_slices, batches
 
 
 def small_bayeseg(**options):
     return BayeSeg(*(CompactUNet(1, outputs, (8, 8), (1, 1)) for outputs in (2, 2, 8)), **options)
+
+
+def exchanging_unet():
+    """A new network's exchanges are the identity."""
+    torch.manual_seed(0)
+    network = CompactUNet(channels=(8, 8), depths=(1, 1)).eval()
+    for exchange in network.exchanges:
+        torch.nn.init.normal_(exchange.give.weight)
+    return network
 
 
 def small_paper_bayeseg():
@@ -43,3 +55,28 @@ def test_folding_keeps_the_output_and_follows_the_weights():
         assert folded is cache.get(network, torch.float32)
         assert not any(isinstance(module, torch.nn.BatchNorm2d) for module in folded.folded.modules())
         torch.testing.assert_close(folded(image), network.eval()(image), atol=1e-4, rtol=1e-4)
+
+
+def test_slices_see_their_own_stack_whichever_way_it_runs():
+    network, stacks = exchanging_unet(), torch.rand(2, 1, 16, 12, 5)
+    logits = network(stacks)
+    assert not torch.allclose(as_slices(logits), network(as_slices(stacks)), atol=1e-3)
+    torch.testing.assert_close(network(stacks.flip(4)).flip(4), logits)
+    torch.testing.assert_close(network(stacks[1:]), logits[1:])
+    torch.testing.assert_close(torch.jit.script(network)(stacks), logits)
+
+
+@given(depth=st.integers(1, 70))
+def test_a_stack_in_batches_gives_the_whole_stacks_result(depth):
+    network = exchanging_unet().double()
+    stack = torch.rand(1, 1, 8, 8, depth).double()
+    parts = [network(stack[..., run])[..., kept] for run, kept in batches(depth, 512**2, network.reach)]
+    assert (len(parts) > 1) == (depth > 24)
+    torch.testing.assert_close(torch.cat(parts, dim=4), network(stack), atol=1e-12, rtol=0)
+
+
+def test_weights_without_exchanges_give_the_result_that_they_gave():
+    plain, network = CompactUNet(channels=(8, 8), depths=(1, 1), neighbours=False).eval(), exchanging_unet()
+    stacks = torch.rand(1, 1, 16, 12, 5)
+    network.load_state_dict(plain.state_dict())
+    torch.testing.assert_close(as_slices(network(stacks)), plain(as_slices(stacks)))

@@ -42,6 +42,32 @@ def test_missing_voxels_take_their_neighbours_mean():
     np.testing.assert_allclose(apply(cc.FillMissingd("x"), broken), voxels)
 
 
+def test_a_cine_is_scaled_like_its_frames_in_half_the_memory():
+    frame = np.random.default_rng(0).integers(100_000, 900_000, (60, 50, 4, 1))
+    stack, cine = (
+        apply(cc.ScaleStackIntensityd("x", half_cines=True), voxels) for voxels in (frame, np.tile(frame, 2))
+    )
+    assert (stack.dtype, cine.dtype) == (np.float32, np.float16)
+    np.testing.assert_allclose(stack, (frame - 100_000) / 800_000, atol=0.01)
+    np.testing.assert_allclose(cine, np.tile(stack, 2), atol=0.002)
+
+
+@pytest.mark.parametrize("depth", [2, 9])
+@pytest.mark.parametrize("kind", [cc.RandHeartCrops, cc.RandObliqueCrops])
+def test_a_batch_is_whole_runs_of_consecutive_slices_cut_alike(kind, depth):
+    torch.manual_seed(0)
+    label = np.tile(CachedPhantom(frames=1).mask()[:, :, 3:4], (1, 1, depth, 1))
+    case = {key: tensor(label, np.diag([1.5, 1.5, 8, 1])) for key in ("image", "label")}
+    dataset = cc.SliceDataset([case, case], dict, 1.5, run_length=3)
+    items = next(iter(torch.utils.data.DataLoader(dataset, 4, shuffle=True, collate_fn=list)))
+    for run in (items[:3], items[3:]):
+        assert [item["z"] for item in run] in (np.arange(-2, depth)[:, None] + range(3)).clip(0, depth - 1).tolist()
+        assert all(item["stack"] is run[0]["stack"] for item in run)
+    runs = kind(drift_mm=0, far_prob=0)(items)["label"].unflatten(0, (2, 3))
+    torch.testing.assert_close(runs, runs[:, :1].expand_as(runs))
+    assert not torch.allclose(*runs)
+
+
 def slices(spacing_mm):
     """Slices whose image is their LV's indicator, so that image and label can be compared after any warp."""
     side = round(200 / spacing_mm)

@@ -1,0 +1,23 @@
+"""What a network's own probabilities say about its mask."""
+
+import torch
+from torch import Tensor
+
+
+def expected_overlap(probability: Tensor, chosen: Tensor) -> Tensor:
+    """Give each class's expected intersection of mask and truth, and their expected summed sizes, as (2, classes).
+
+    Both arguments are (classes, ...); ``chosen`` marks the mask. Overlaps of parts add up to that of the whole.
+    """
+    voxels = tuple(range(1, probability.ndim))
+    return torch.stack([(probability * chosen).sum(voxels), (probability + chosen).sum(voxels)])
+
+
+def expected_dice(overlap: Tensor) -> float:
+    """Give the mean Dice of an :func:`expected_overlap`.
+
+    >>> round(expected_dice(expected_overlap(torch.tensor([[0.9, 0.6, 0.3]]), torch.tensor([[1, 1, 0]]))), 3)
+    0.789
+    """
+    shared, total = overlap
+    return float((2 * shared / total.clamp(min=1e-6)).mean())
