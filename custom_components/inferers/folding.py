@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
+from custom_components.networks.compact_unet import CompactUNet
 from custom_components.networks.stacks import reach_of
 
 
@@ -24,7 +25,7 @@ class FoldedNetwork:
     @property
     def reach(self) -> int:
         """See :mod:`stacks`."""
-        return reach_of(self.source)
+        return reach_of(self.folded)
 
     def __call__(self, image: Tensor) -> Tensor:
         return self.folded(image.to(self.dtype)).float()
@@ -33,6 +34,8 @@ class FoldedNetwork:
 def fold(network: nn.Module, dtype: torch.dtype) -> FoldedNetwork:
     """Copy a network for inference: channels last, in ``dtype``, with batch norms folded into their convolutions."""
     folded = copy.deepcopy(network).eval()
+    for unet in [module for module in folded.modules() if isinstance(module, CompactUNet)]:
+        unet.drop_idle_exchanges()
     for block in [module for module in folded.modules() if type(module) is nn.Sequential]:
         for index, (first, second) in enumerate(pairwise(list(block))):
             if isinstance(first, nn.Conv2d) and isinstance(second, nn.BatchNorm2d) and second.track_running_stats:

@@ -21,17 +21,24 @@ class FrozenTask(nn.Module):
         softmax: False if the network gives probabilities, not logits.
     """
 
+    __jit_unused_properties__ = ("reach",)
+
     def __init__(self, network: nn.Module, softmax: bool = True) -> None:
         super().__init__()
         self.network = network.requires_grad_(False).eval()
         self.softmax = softmax
-        self.reach = reach_of(network)
+        self.takes_stacks = reach_of(network) > 0
+
+    @property
+    def reach(self) -> int:
+        """See :mod:`stacks`."""
+        return reach_of(self.network)
 
     def train(self, mode: bool = True) -> Self:
         return super().train(False)
 
     def forward(self, stack: Tensor) -> Tensor:
-        output = (as_slices(self.network(stack)) if self.reach > 0 else self.network(as_slices(stack))).contiguous()
+        output = (as_slices(self.network(stack)) if self.takes_stacks else self.network(as_slices(stack))).contiguous()
         return as_stacks(output.softmax(1) if self.softmax else output, stack.shape[4])
 
 

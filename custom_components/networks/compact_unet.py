@@ -91,6 +91,11 @@ class CompactUNet(nn.Module):
             return as_stacks(self._segment(as_slices(image), image.shape[4]), image.shape[4])
         return self._segment(image, 1)
 
+    def drop_idle_exchanges(self) -> None:
+        """Remove the exchanges if all are still the identity, which saves their time."""
+        if not any(weight.any() for name, weight in self.named_parameters() if name.endswith("give.weight")):
+            self.exchanges, self.reach = nn.ModuleList(), 0
+
     def _segment(self, slices: Tensor, depth: int) -> Tensor:
         height, width = slices.shape[2], slices.shape[3]
         padded = functional.pad(slices, [0, -width % self.multiple, 0, -height % self.multiple])

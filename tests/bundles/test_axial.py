@@ -85,7 +85,7 @@ def test_training_needs_no_labels_and_evaluation_scores_the_plane(tmp_path, pair
     unlabelled = save_pairs(tmp_path / "in", 3)
     for label in list(unlabelled.rglob("*_label.nii")):
         label.write_bytes(b"never read")
-    settings = {"repeats": 16, "epochs": 24, "val_interval": 4, "focus_shape": [32, 32, 2], **folds}
+    settings = {"repeats": 32, "epochs": 30, "val_interval": 5, "focus_shape": [16, 16, 1], **folds}
     settings |= {"grid_mm": 9, "grid_shape": [16, 16, 16], "poses#disguise": False, "poses#shift_mm": 5}
     assert run(AXIAL, "train", dataset_dir=unlabelled, output_dir=tmp_path / "run", **settings) is None
     scalars = logged(tmp_path / "run")

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from custom_components import BayeSeg, CompactUNet, ResidualStack, UnpaddedUNet
-from custom_components.inferers.folding import FoldCache
+from custom_components.inferers.folding import FoldCache, fold
 from custom_components.networks.stacks import as_slices, batches
 
 
@@ -80,3 +80,4 @@ def test_weights_without_exchanges_give_the_result_that_they_gave():
     stacks = torch.rand(1, 1, 16, 12, 5)
     network.load_state_dict(plain.state_dict())
     torch.testing.assert_close(as_slices(network(stacks)), plain(as_slices(stacks)))
+    assert [fold(each, torch.float32).reach for each in (network, exchanging_unet())] == [0, 4]
