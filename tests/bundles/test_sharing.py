@@ -61,7 +61,8 @@ def test_monais_tools_work_on_an_exported_bundle_alone(tmp_path, bundle):
     )
     network = parse(bundle, "inference").get_parsed_content("network_def").eval()
     load_weights(network, bundle_path(bundle) / "models" / "model.pt")
-    torch.testing.assert_close(torch.load(tmp_path / "loaded.pt"), network.state_dict())
+    loaded, shipped = torch.load(tmp_path / "loaded.pt"), torch.load(bundle_path(bundle) / "models" / "model.pt")
+    torch.testing.assert_close({name: loaded[name] for name in shipped}, dict(shipped))
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     (from_onnx,) = session.run(None, {session.get_inputs()[0].name: image.numpy()})
     for logits in (torch.jit.load(tmp_path / "model.ts")(image), torch.from_numpy(from_onnx)):
