@@ -145,5 +145,8 @@ def _blend_neighbours(batch: Data, run_length: int, prob: float) -> Data:
     count = len(batch["image"]) // run_length
     share = (uniform(count, 0, 1) * coin(count, prob))[..., None]
     following = [*range(1, run_length), run_length - 1]
-    runs = {key: batch[key].unflatten(0, (count, run_length)) for key in ("image", "label")}
-    return {**batch, **{key: run.lerp(run[:, following], share).flatten(0, 1) for key, run in runs.items()}}
+    image, label, known = (batch[key].unflatten(0, (count, run_length)) for key in ("image", "label", "known"))
+    # A mixture knows only the classes that were drawn in both of its slices.
+    known = (known & (known[:, following] | (share.view(-1, 1, 1) == 0))).flatten(0, 1)
+    image, label = (run.lerp(run[:, following], share).flatten(0, 1) for run in (image, label))
+    return {**batch, "image": image, "label": with_background((label * known[..., None, None])[:, 1:]), "known": known}

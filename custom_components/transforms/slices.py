@@ -36,9 +36,11 @@ class SliceDataset(Dataset):
         transform: loads and prepares one case. From its first random step on, it runs anew for each run of slices.
         spacing_mm: the network's pixel size. Much finer slices are shrunk, to save memory and avoid aliasing.
         run_length: a data loader's batch is made of runs of this many consecutive slices, rounded up to whole runs.
-        base_repeats: how many more times an epoch shows, of a whole stack, the LV's top slice and those above it.
-        cut_base_mm: in a stack that was cut at the top of its LV, the LV and its wall count as not drawn this far down.
-            With no atrium above to set against them, such slices teach that any round pool at the base is ventricle.
+        end_repeats: how many more times an epoch shows the slices of a whole stack at which the LV ends: its top one,
+            those above it, and those that hold wall but no cavity.
+        cut_end_mm: in a stack that was cut to its LV, the LV and its wall count as not drawn this far from either end.
+            With nothing beyond to set against them, such slices teach that any round pool at the base is ventricle,
+            and that an apex never closes.
     """
 
     def __init__(
@@ -48,8 +50,8 @@ class SliceDataset(Dataset):
         spacing_mm: float,
         run_length: int = 1,
         labels: LabelSet | None = None,
-        base_repeats: int = 0,
-        cut_base_mm: float = 0.0,
+        end_repeats: int = 0,
+        cut_end_mm: float = 0.0,
     ) -> None:
         self.run_length, self.spacing_mm, self.labels = run_length, spacing_mm, labels or LabelSet()
         steps = runnable(transform)
@@ -63,11 +65,11 @@ class SliceDataset(Dataset):
                     stacks += self._stacks(prepare(case))
                     progress.update()
                 cut = _are_cut(stacks)
-                stacks = [self._without_base(stack, cut_base_mm) for stack in stacks] if cut else stacks
+                stacks = [self._without_ends(stack, cut_end_mm) for stack in stacks] if cut else stacks
                 own = [
                     {**stack, "z": z, "cut": cut}
                     for stack in stacks
-                    for z in (*range(len(stack["stack"][0])), *self._base(stack) * (0 if cut else base_repeats))
+                    for z in (*range(len(stack["stack"][0])), *self._ends(stack) * (0 if cut else end_repeats))
                 ]
                 repeats = cohort[0].get("weight", 1) / lightest
                 items += [_at(own[int(step / repeats)]) for step in range(int(len(own) * repeats))]
@@ -91,23 +93,19 @@ class SliceDataset(Dataset):
             items += [_at({**item, "z": z, "run_length": self.run_length}) for z in run]
         return items
 
-    def _from_base(self, stack: Data) -> tuple[list[int], int]:
-        """Give the slices from base to apex, and how many of them lie above the LV."""
+    def _ends(self, stack: Data) -> list[int]:
         labels = stack["stack"][1].numpy()
-        order = list(range(len(labels)))[:: -1 if apex_first(labels.T[..., None], self.labels) else 1]
-        return order, int((labels[order] == self.labels.lv).any(axis=(1, 2)).argmax())
+        order = np.arange(len(labels))[:: -1 if apex_first(labels.T[..., None], self.labels) else 1]
+        cavity, wall = ((labels[order] == value).any(axis=(1, 2)) for value in (self.labels.lv, self.labels.myo))
+        return order[(np.arange(len(order)) <= cavity.argmax()) | (wall & ~cavity)].tolist()
 
-    def _base(self, stack: Data) -> list[int]:
-        order, above = self._from_base(stack)
-        return order[: above + 1]
-
-    def _without_base(self, stack: Data, depth_mm: float) -> Data:
-        order, above = self._from_base(stack)
-        top = [] if above else order[: round(depth_mm / stack["slice_mm"])]
+    def _without_ends(self, stack: Data, depth_mm: float) -> Data:
         images, labels, drawn = stack["stack"][0], stack["stack"][1].clone(), stack["drawn"].clone()
+        slices, count = list(range(len(labels))), round(depth_mm / stack["slice_mm"])
+        ends = [z for run in (slices, slices[::-1]) if (labels[run[0]] == self.labels.lv).any() for z in run[:count]]
         for value in {self.labels.lv, self.labels.myo} & set(range(drawn.shape[1])):
-            labels[top] *= labels[top] != value
-            drawn[top, value] = False
+            labels[ends] *= labels[ends] != value
+            drawn[ends, value] = False
         return {**stack, "stack": (images, labels), "drawn": drawn}
 
     def _drawn_anew(self, item: Data) -> Data:

@@ -9,7 +9,7 @@ import torch
 from monai.bundle import ConfigParser
 from monai.losses import DiceCELoss
 
-from custom_components import RandBorrowedLook
+from custom_components import RandBorrowedLook, RandHeartCrops
 from custom_components.losses.partial import merge_unknown
 from tests.bundles.test_recipes import SMALL
 from tests.support.files import CachedPhantom, overlap, save_acdc, save_nifti
@@ -67,18 +67,23 @@ def test_cohorts_are_mixed_by_weight_and_only_drawn_frames_train(tmp_path):
     assert counts == {(True,) * 4: 2 * 10, (True, False, False, True): 2.5 * 2 * 2 * 10}
 
 
-def test_a_cut_stack_never_shows_an_end_nor_teaches_its_top_slice(tmp_path):
-    dataset = dataset_of(**save_partial(tmp_path, slices=np.s_[1:9]), cut_base_mm=10, base_repeats=2)
+def test_a_cut_stack_never_shows_an_end_nor_teaches_its_end_slices(tmp_path):
+    dataset = dataset_of(**save_partial(tmp_path, slices=np.s_[1:9]), cut_end_mm=10, end_repeats=2)
     items = dataset.__getitems__([index for index in range(len(dataset)) for _ in range(5)])
     runs = np.reshape([item["z"] for item in items], (-1, 5))
     assert (np.diff(runs) == 1).all() and len(dataset) == 2 * 2 * 8
-    top = {item["z"] for item in items if not item["known"][3]}
-    assert top in ({0}, {7}) and all(item["label"].any() == (item["z"] not in top) for item in items)
-    assert max((item for item in items if item["z"] not in top), key=lambda item: item["label"].sum())["z"] in (1, 6)
+    assert {item["z"] for item in items if not item["known"][3]} == {0, 7}
+    assert all(item["label"].any() == (item["z"] not in (0, 7)) for item in items)
+
+
+def test_a_blend_never_holds_a_class_that_counts_as_not_drawn(tmp_path):
+    dataset = dataset_of(**save_partial(tmp_path, slices=np.s_[1:9]), cut_end_mm=10)
+    batch = RandHeartCrops(blend_prob=1)(dataset.__getitems__([index for index in range(8) for _ in range(5)]))
+    assert not batch["known"][:, 3].all() and not batch["label"][~batch["known"]].any()
 
 
 def test_the_base_of_a_whole_stack_is_shown_more_often(tmp_path):
-    dataset = dataset_of(**save_partial(tmp_path), base_repeats=2)
+    dataset = dataset_of(**save_partial(tmp_path), end_repeats=2)
     shown = Counter(int((item["label"] == 3).sum()) for item in dataset.data[:14])
     assert sorted(shown.values()) == [1] * 7 + [3, 4] and shown[max(shown)] == 3
 
