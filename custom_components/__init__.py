@@ -68,6 +68,7 @@ from custom_components.transforms.random_intensity import (
     WithSourceContrast,
 )
 from custom_components.transforms.random_reslices import RandObliqueCrops, RandResliceEffects
+from custom_components.transforms.random_scar import RandPaintedInfarct
 from custom_components.transforms.simulated_contrast import SimulateContrastd
 from custom_components.transforms.slices import SliceDataset
 from custom_components.transforms.stack import CropPaddingd, OrientStackd, RestoreGridd

@@ -38,7 +38,7 @@ class RandScannerEffects:
         image = image ** torch.where(coin(count, 0.6), log_uniform(count, *self.gamma), 1)
         image = image * log_uniform(count, *self.gain) + uniform(count, -0.05, 0.08) * coin(count, 0.3)
         towards_blurred = torch.where(coin(count, 0.7), 1, uniform(count, -1, 0)) * coin(count, 0.35)
-        image = image.lerp(_blur(image, torch.rand(2, count) * self.blur_px), towards_blurred)
+        image = image.lerp(blur(image, torch.rand(2, count) * self.blur_px), towards_blurred)
         image = image + torch.randn_like(image) * uniform(count, 0, self.noise) * coin(count, 0.3)
         return {**batch, "image": image.clamp(0, 1)}
 
@@ -79,10 +79,13 @@ class RandTissueContrast:
         image, label = batch["image"], batch["label"]
         count = len(image)
         chosen = coin(count, self.prob)
-        for tissue in (_share(label, self.labels.rv) + _share(label, self.labels.lv), _share(label, self.labels.myo)):
+        for tissue in (
+            share_of(label, self.labels.rv) + share_of(label, self.labels.lv),
+            share_of(label, self.labels.myo),
+        ):
             changed = image * log_uniform(count, *self.gain) + uniform(count, -self.offset, self.offset)
             # A soft edge, so that the change does not draw the answer into the image.
-            image = image.lerp(changed, _blur(tissue, torch.full((2, count), 1.5)) * chosen)
+            image = image.lerp(changed, blur(tissue, torch.full((2, count), 1.5)) * chosen)
         return {**batch, "image": image.clamp(0, 1)}
 
 
@@ -122,7 +125,7 @@ class RandWallEnhancement:
     def __call__(self, batch: Data) -> Data:
         image = batch["image"]
         count = len(image)
-        wall = _blur(_share(batch["label"], self.labels.myo), torch.full((2, count), 0.8)) * coin(count, self.prob)
+        wall = blur(share_of(batch["label"], self.labels.myo), torch.full((2, count), 0.8)) * coin(count, self.prob)
         scar = (4 * (smooth_field(count, 1, 12, image.shape[2:]) - uniform(count, 0, 1.5))).sigmoid()
         enhanced = image * uniform(count, 0.2, 1) + scar * uniform(count, 0.2, 0.8)
         return {**batch, "image": image.lerp(enhanced, wall).clamp(0, 1)}
@@ -141,7 +144,7 @@ class RandNulledWall:
     labels: LabelSet = field(default_factory=LabelSet)
 
     def __call__(self, batch: Data) -> Data:
-        image, wall = batch["image"], _share(batch["label"], self.labels.myo)
+        image, wall = batch["image"], share_of(batch["label"], self.labels.myo)
         count = len(image)
         level = (image * wall).sum((2, 3), keepdim=True) / wall.sum((2, 3), keepdim=True).clamp(min=1)
         null = (level + uniform(count, *self.mistiming)).clamp(0, 0.6) * coin(count, self.prob)
@@ -162,12 +165,12 @@ class WithSourceContrast:
         )
 
 
-def _share(label: Tensor, value: int) -> Tensor:
+def share_of(label: Tensor, value: int) -> Tensor:
     """Give a class's (B, 1, H, W) share, which is 0 if there is no such class."""
     return label[:, value : value + 1].sum(1, keepdim=True)
 
 
-def _blur(image: Tensor, sigma_px: Tensor) -> Tensor:
+def blur(image: Tensor, sigma_px: Tensor) -> Tensor:
     """Blur (B, 1, H, W) with a Gaussian of (2, B) standard deviations."""
     steps = torch.arange(-_BLUR_RADIUS, _BLUR_RADIUS + 1)
     kernels = (-0.5 * (steps / sigma_px.clamp(min=0.2)[..., None]) ** 2).softmax(-1)

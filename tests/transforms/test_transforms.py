@@ -4,6 +4,7 @@ import torch
 from monai.data import MetaTensor
 
 import custom_components as cc
+from custom_components.geometry.sampling import centred_points
 from custom_components.transforms.stack import to_voxels
 from tests.support.files import CachedPhantom
 
@@ -123,3 +124,21 @@ def test_intensity_changes_stay_in_range_and_leave_the_source_and_labels(change)
     changed, source = result["image"].split(1, dim=1)
     assert torch.equal(source, batch["image"]) and torch.equal(result["label"], batch["label"])
     assert changed.min() >= 0 and changed.max() <= 1 and not torch.allclose(changed, source)
+
+
+def test_a_painted_infarct_is_bright_starts_at_the_cavity_and_needs_a_label_that_can_hold_it():
+    torch.manual_seed(0)
+    radius = centred_points(64).norm(dim=-1)
+    mask = 2 * (radius < 24) + (radius < 14)
+    label = torch.nn.functional.one_hot(mask, 6).movedim(-1, 0).float().expand(16, -1, -1, -1)
+    image, known = (
+        torch.where(mask == 3, 0.7, 0.2).expand(16, 1, -1, -1),
+        torch.arange(16).view(-1, 1).expand(-1, 6) < 12,
+    )
+    labels = cc.LabelSet(["rv", "myo", "lv", "infarct", "no_reflow"])
+    paint = cc.RandPaintedInfarct(labels=labels, prob=1, transmurality=(0.4, 0.5))
+    painted = paint({"image": image, "label": label, "known": known})
+    scar = painted["label"][:, 4] > 0
+    torch.testing.assert_close(painted["label"][:, [2, 4]].sum(1), label[:, 2])
+    assert painted["image"][:, 0][scar].mean() > 0.5 and radius.expand(16, -1, -1)[scar].mean() < 18
+    assert not scar[12:].any() and torch.equal(painted["image"][12:], image[12:])
