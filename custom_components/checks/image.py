@@ -9,7 +9,7 @@ from custom_components.case import Case
 from custom_components.checks.base import Check, doubt_at
 from custom_components.geometry.grids import reorient, unpadded_box
 
-_BRIGHTNESS_CHANGE = 0.35
+_BRIGHTNESS_CHANGE, _BLOOD_CHANGE, _BLOOD_PERCENTILE = 0.35, 0.5, 99.5
 # Neighbouring slices of real hearts differ by over ten times this share of the image's own variation.
 _COPY_SHARE = 0.01
 
@@ -34,10 +34,11 @@ class ChangingContrast(Check):
             return
         image = np.nan_to_num(case.heart.image[::2, ::2].astype(np.float32))
         low, high = np.percentile(image[::2, ::2], (1, 99))
-        core = (case.heart.mask[::2, ::2] == case.labels.lv).mean(axis=3) > 0.7
-        blood = np.percentile(image[core], 75, axis=0) - low if core.any() else np.ones(1)
-        levels = blood, image.mean(axis=(0, 1, 2)) - low
-        if low < high and any(np.ptp(one) > _BRIGHTNESS_CHANGE * max(one.max(), 0.2 * (high - low)) for one in levels):
+        pool = (case.heart.mask[::2, ::2] == case.labels.lv).any(axis=3)
+        # A thick heart's cavity all but closes in systole, so only its brightest pixels are blood in every frame.
+        blood = np.percentile(image[pool], _BLOOD_PERCENTILE, axis=0) - low if pool.any() else np.ones(1)
+        changes = (blood, _BLOOD_CHANGE), (image.mean(axis=(0, 1, 2)) - low, _BRIGHTNESS_CHANGE)
+        if low < high and any(np.ptp(one) > most * max(one.max(), 0.2 * (high - low)) for one, most in changes):
             text = "The contrast changes between frames, as in perfusion or inversion-time series, so no EF is given."
             yield Doubt(text, withholds="beat")
 

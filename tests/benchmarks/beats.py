@@ -14,10 +14,10 @@ import numpy as np
 from tests.support.running import infer
 
 
-def largest_bend_pct(result, case):
+def largest_bend_pct(result, case, frames=np.s_[:]):
     """Give how far any frame's LV volume lies from the mean of its neighbours', as a share of the largest."""
     lv_ml = np.array([float(row["lv_ml"]) for row in result.table(f"{case}/{case}_volumes.csv")])
-    return 100 * np.abs(lv_ml - (np.roll(lv_ml, 1) + np.roll(lv_ml, -1)) / 2).max() / lv_ml.max()
+    return 100 * np.abs(lv_ml - (np.roll(lv_ml, 1) + np.roll(lv_ml, -1)) / 2)[frames].max() / lv_ml.max()
 
 
 def main(folder, **settings):
@@ -36,9 +36,11 @@ def main(folder, **settings):
                 for case, one in cases.items()
                 if (row := rows[case])["ed_frame"]
             ]
-            bends = sorted(round(float(largest_bend_pct(result, case)), 1) for case in cases)
             print(f"{split}: {len(apart)} of {len(cases)} have phases, {np.mean(apart, 0).round(2)} frames off")
-            print(f"  largest bends, % of EDV: median {np.median(bends)}, worst {bends[-3:]}")
+            # A prospectively gated cine lacks the end of the beat, so its last frame is no neighbour of its first.
+            for name, frames in (("all frames", np.s_[:]), ("between the first and last", np.s_[1:-1])):
+                bends = sorted(round(float(largest_bend_pct(result, case, frames)), 1) for case in cases)
+                print(f"  largest bends, % of EDV, {name}: median {np.median(bends)}, worst {bends[-3:]}")
 
 
 if __name__ == "__main__":

@@ -82,6 +82,15 @@ def test_frames_that_are_no_heartbeat_give_no_ef(frames, gains, words):
     assert row.status == "check" and words in row.message and "lv_ef_pct" not in row.values
 
 
+def test_blood_that_darkens_in_systole_keeps_its_ef_and_a_first_pass_does_not():
+    mask, image = BEATING.mask(), BEATING.image()
+    lv_ml = (mask == 3).sum(axis=(0, 1, 2))
+    systolic = np.where(mask == 3, image * np.interp(lv_ml, [lv_ml.min(), lv_ml.max()], [0.6, 1]), image)
+    assert "lv_ef_pct" in row_of(mask, systolic).values
+    first_pass = np.where(mask == 3, image * np.linspace(0.25, 1, mask.shape[3]), image)
+    assert "contrast changes" in row_of(mask, first_pass).message
+
+
 def test_a_jumping_curve_names_the_frame():
     mask = BEATING.mask()
     mask[:, :, :4, 8] = 0
