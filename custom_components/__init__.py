@@ -1,5 +1,7 @@
 """The components that the bundles' configs name, each as ``custom_components.Name``."""
 
+import gc
+
 from custom_components.anatomy.doubts import Doubt
 from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.views import View
@@ -10,7 +12,6 @@ from custom_components.checks.anatomy import (
     MissingRightVentricle,
     NoHeart,
     SkippedSlice,
-    WrongView,
 )
 from custom_components.checks.basal_slice import DoubtfulBase
 from custom_components.checks.base import Check, doubt_at
@@ -19,6 +20,8 @@ from custom_components.checks.cycle import JumpingCurve, NoHeartbeat, Unmeasured
 from custom_components.checks.image import ChangingContrast, CutOff, RepeatedSlice, SingleSlice
 from custom_components.checks.pairs import UnlikePair
 from custom_components.checks.values import ImpossibleValues
+from custom_components.checks.view import NotAxial, WrongView
+from custom_components.cores import run_on_free_cores
 from custom_components.errors import InputError
 from custom_components.geometry.rigid import Euler2Affine
 from custom_components.inferers.axial import ResliceInferer
@@ -34,6 +37,7 @@ from custom_components.io.store.folder import OutputFolder
 from custom_components.io.studies.cases import find_cases
 from custom_components.losses.adaptation import AdaptationLoss, plane_error_deg
 from custom_components.losses.bce_dice import BceDiceLoss
+from custom_components.losses.evidence_bound import EvidenceBoundLoss
 from custom_components.losses.variational import BayeSegLoss, Priors
 from custom_components.measures.base import Column, Measure, blank
 from custom_components.measures.scar import Scar, ScarThresholds
@@ -47,6 +51,7 @@ from custom_components.networks.bayeseg_paper import ResidualStack, UnpaddedUNet
 from custom_components.networks.compact_unet import CompactUNet
 from custom_components.networks.localisers import CompactLocaliser, PaperLocaliser
 from custom_components.networks.paper_unet import PaperUNet
+from custom_components.networks.probabilistic_unet import ProbabilisticUNet
 from custom_components.networks.stacks import reach_of
 from custom_components.notebook import analyse
 from custom_components.phantom import Phantom
@@ -67,12 +72,12 @@ from custom_components.transforms.random_intensity import (
     RandWallEnhancement,
     WithSourceContrast,
 )
-from custom_components.transforms.random_reslices import RandObliqueCrops, RandResliceEffects
+from custom_components.transforms.random_reslices import RandEpicardialFat, RandObliqueCrops, RandResliceEffects
 from custom_components.transforms.random_scar import RandPaintedInfarct
 from custom_components.transforms.simulated_contrast import SimulateContrastd
 from custom_components.transforms.slices import SliceDataset
 from custom_components.transforms.stack import CropPaddingd, OrientStackd, RestoreGridd
-from custom_components.transforms.stock import Augment, prepare_slices, without_random
+from custom_components.transforms.stock import Augment, prepare_slices, prepare_slices_and_labels, without_random
 from custom_components.version import __version__
 from custom_components.workflows.analysis import Analysis
 from custom_components.workflows.case_evaluator import CaseEvaluator
@@ -94,3 +99,7 @@ from custom_components.writers.images import AssembledImage, DicomSeg, Maps, Sho
 from custom_components.writers.page_data import PageContours, PageImages
 from custom_components.writers.pictures import BeatingHeart, MapFigure, Overlay
 from custom_components.writers.segments import SegmentTable
+
+# MONAI and torch leave half a million objects that live as long as the process. Each full collection would spend as
+# long on them as several volumes take.
+gc.freeze()

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from monai.data import Dataset, MetaTensor
 from monai.engines import Evaluator, IterationEvents
 
 from custom_components.case import Case
+from custom_components.cores import most_threads
 from custom_components.geometry.grids import as_stack
 from custom_components.io.store.matching import Input
 from custom_components.io.studies.cases import Survey
@@ -74,7 +76,7 @@ class CaseEvaluator(Evaluator):
         """Process every case."""
         inputs = self._admit()
         self.state.cases, self.state.failures, self.state.epoch_length = len(inputs), {}, None
-        threads = torch.get_num_threads()
+        before, threads = torch.get_num_threads(), most_threads()
         workers = max(min(self.workers, threads, len(inputs)), 1)
         pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads // workers,))
         try:
@@ -83,7 +85,7 @@ class CaseEvaluator(Evaluator):
             super().run(global_epoch)
         finally:
             pool.shutdown(cancel_futures=True)
-            torch.set_num_threads(threads)
+            torch.set_num_threads(before)
 
     def _admit(self) -> list[Input]:
         own, survey = list(self.dataset.data), self.survey or Survey([], [])
@@ -97,8 +99,10 @@ class CaseEvaluator(Evaluator):
         preprocessing = without_random(self.dataset.transform)
 
         def run(one: Input) -> Case | str | None:
-            finished = not self._shows_tensors and self.pipeline.is_finished(one)
-            return None if finished else self.pipeline(one, preprocessing)
+            if self._shows_tensors:
+                return self.pipeline(one, preprocessing)
+            outcome = None if self.pipeline.is_finished(one) else self.pipeline(one, preprocessing)
+            return _without_voxels(outcome) if isinstance(outcome, Case) else outcome
 
         for one, outcome in zip(inputs, mapper(run, inputs), strict=True):
             self.fire_event(CaseEvents.CASE_DONE)
@@ -123,6 +127,12 @@ def _side_by_side(pool: ThreadPoolExecutor, workers: int, function: Callable, it
             yield waiting.popleft().result()
     while waiting:
         yield waiting.popleft().result()
+
+
+def _without_voxels(case: Case) -> Case:
+    """A result may wait for its turn behind a slow case, and must not hold a cine meanwhile."""
+    nothing = np.broadcast_to(np.uint8(0), case.mask.shape)
+    return Case(case.name, replace(case.scan, voxels=nothing), nothing, values=case.values, doubts=case.doubts)
 
 
 def _frames(case: Case) -> list[dict[str, Any]]:
