@@ -8,8 +8,8 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from custom_components.anatomy.doubts import Doubt
-from custom_components.anatomy.scar import SCAR
 from custom_components.case import Case, body_surface_area_m2
+from custom_components.cores import sharing_cores
 from custom_components.errors import InputError, describe
 from custom_components.findings import Finding, Findings
 from custom_components.in_memory import as_scan
@@ -52,7 +52,7 @@ def analyse(source: object, *, bundle: object = None, affine: ArrayLike | None =
         details.pair_id = details.pair
         rows.append(row := Row(item["case"], Record(details=details)))
         try:
-            with plain_errors():
+            with plain_errors(), sharing_cores():
                 cases[row.name] = _case(bundles, item, row)
         except InputError as error:
             row.failure = describe(error)
@@ -86,7 +86,7 @@ def _case(bundles: BundleSet, item: Item, row: Row) -> Case:
         prediction=found,
         confidence=found.confidence,
         unsure=found.unsure,
-        scar=found.maps.get(SCAR),
+        scar=found.scar,
         chosen_phases=(details.ed_frame, details.es_frame),
         doubts=[Doubt(text) for text in (*scan.doubts, *found.doubts)],
     )

@@ -1,7 +1,7 @@
 """The part of a slice that a network sees."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -48,6 +48,16 @@ class Window:
     def inside(self) -> Box:
         """The part that lies within the slice."""
         return tuple(slice(max(s.start, 0), min(s.stop, size)) for s, size in zip(self.box, self.shape, strict=True))
+
+    @property
+    def pixels(self) -> tuple[int, ...]:
+        """The rectangle's shape in the slice's pixels."""
+        return tuple(side.stop - side.start for side in self.box)
+
+    def flipped(self, *mirrored: bool) -> Self:
+        """Give the same window in a slice that is mirrored along some of its axes."""
+        sides = zip(self.box, self.shape, mirrored, strict=True)
+        return replace(self, box=tuple(slice(n - s.stop, n - s.start) if flip else s for s, n, flip in sides))
 
     def cut(self, slices: Tensor) -> Tensor:
         """Take the window from (..., H, W), with zeros past the edges."""

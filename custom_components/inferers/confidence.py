@@ -4,6 +4,15 @@ import torch
 from torch import Tensor
 
 
+def most_probable(logits: Tensor) -> Tensor:
+    """Give ``logits.argmax(1)`` as uint8. Plane by plane is many times faster on a CPU."""
+    best, labels = logits[:, 0], torch.zeros_like(logits[:, 0], dtype=torch.uint8)
+    for value in range(1, logits.shape[1]):
+        labels = torch.maximum(labels, (logits[:, value] > best).view(torch.uint8) * value)
+        best = torch.maximum(best, logits[:, value])
+    return labels
+
+
 def expected_overlap(probability: Tensor, chosen: Tensor) -> Tensor:
     """Give each class's expected intersection of mask and truth, and their expected summed sizes, as (2, classes).
 

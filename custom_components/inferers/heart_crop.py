@@ -1,6 +1,8 @@
 """Slice-by-slice inference that spends its arithmetic on the heart."""
 
 import math
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,34 +10,54 @@ import torch
 from nibabel.affines import voxel_sizes
 from torch import Tensor
 
+from custom_components.cores import take_free_cores
 from custom_components.errors import InputError
-from custom_components.geometry.grids import Box, bounding_box
+from custom_components.geometry.grids import Box, bounding_box, shifted
+from custom_components.geometry.patches import Patch, Patches
 from custom_components.geometry.sampling import resize
 from custom_components.geometry.window import Window, union
-from custom_components.inferers.confidence import expected_dice, overlap_of_logits
+from custom_components.inferers.confidence import expected_dice, most_probable, overlap_of_logits
 from custom_components.inferers.folding import FoldedNetwork
 from custom_components.inferers.precision import choose_dtype
-from custom_components.inferers.prediction import CaseInferer, Prediction, check_field_of_view, unsure_slices
+from custom_components.inferers.prediction import CaseInferer, Frames, Prediction, check_field_of_view, unsure_slices
 from custom_components.networks.stacks import batches, on_slices
 
 _GUARD_MM = 5.0
 _SMALLEST_STRUCTURE_MM2 = 100.0
+# The search has one size, since torch compiles its convolutions anew for each. It may coarsen the pixels this much.
+_SEARCH_PX, _COARSEST = 160, 1.25
 _MIRRORS = ([2, 3], [2], [3])
 
 
 class _Pass(NamedTuple):
-    """One frame's labels (Z, H, W); its maps, within the window only; and the foreground's expected overlap."""
+    """One frame's labels (Z, H, W) inside a window, maps over all of it, and the foreground's expected overlap."""
 
+    window: Window
     labels: np.ndarray
-    maps: dict[str, np.ndarray]
+    maps: dict[str, Tensor]
     overlap: Tensor
+
+    def around(self, margin_mm: float | None, pixel_mm: np.ndarray) -> Box | None:
+        """Give the box around the labels, in the whole slice."""
+        if margin_mm is None or (own := bounding_box(self.labels.transpose(1, 2, 0))) is None:
+            return None
+        room = math.ceil(margin_mm / pixel_mm.min())
+        return tuple(
+            slice(max(whole.start + side.start - room, 0), min(whole.start + side.stop + room, size))
+            for side, whole, size in zip(own, self.window.inside, self.window.shape, strict=True)
+        )
+
+    def flipped(self, axes: tuple[int, ...]) -> "_Pass":
+        """Mirror it along axes of (Z, H, W)."""
+        window, maps = self.window.flipped(1 in axes, 2 in axes), {k: m.flip(axes) for k, m in self.maps.items()}
+        return _Pass(window, np.flip(self.labels, axes), maps, self.overlap.flip(2) if 0 in axes else self.overlap)
 
 
 class HeartCropInferer(CaseInferer):
     """Find the heart on the middle slice, then segment every slice of every frame in a window around it.
 
-    The window grows, and the frame is done again, whenever the mask comes near its edge. If the middle slice does
-    not show every structure, whole slices are searched.
+    The window grows, and the frame is done again, whenever the mask comes near its edge. If the middle of that
+    slice does not show every structure, whole slices are searched.
 
     The network gives logits (see :mod:`stacks`), which are interpolated to the image's grid.
 
@@ -69,16 +91,21 @@ class HeartCropInferer(CaseInferer):
     def prepare(self, network: Any, device: torch.device) -> FoldedNetwork:
         return FoldedNetwork(network, choose_dtype(self.precision, device))
 
-    def predict(self, image: Tensor, world_from_voxel: np.ndarray, network: FoldedNetwork) -> Prediction:
-        pixel_mm = voxel_sizes(world_from_voxel)[1::-1]
-        check_field_of_view(pixel_mm[::-1] * image.shape[1:3])
-        labels, maps, overlaps = self._segment_cine(image.permute(0, 3, 2, 1), pixel_mm, network)
-        shared, total = overlaps.unbind(1)
+    def predict(self, image: Frames, world_from_voxel: np.ndarray, network: FoldedNetwork) -> Prediction:
+        pixel_mm, shape = voxel_sizes(world_from_voxel)[1::-1], tuple(image.shape[1:])
+        check_field_of_view(pixel_mm[::-1] * shape[:2])
+        labels, maps, overlaps = np.zeros((*shape, len(image)), np.uint8, order="F"), defaultdict(list), []
+        for frame, found in enumerate(self._segment_cine(image, pixel_mm, network)):
+            labels[..., frame].T[:, *found.window.inside] = found.labels
+            overlaps.append(found.overlap)
+            for name, planes in found.maps.items():
+                maps[name].append(Patch(planes, found.window.pixels, shifted(world_from_voxel, found.window.box[::-1])))
+        shared, total = torch.stack(overlaps).unbind(1)
         return Prediction(
-            labels.T,
+            labels,
             world_from_voxel,
-            [expected_dice(overlap) for overlap in overlaps.sum(3)],
-            {name: planes.T for name, planes in maps.items()},
+            [expected_dice(overlap.sum(2)) for overlap in overlaps],
+            {name: Patches(patches, world_from_voxel, shape) for name, patches in maps.items()},
             unsure=unsure_slices((total - 2 * shared).cpu().numpy() * self.spacing_mm**2, world_from_voxel),
         )
 
@@ -90,39 +117,37 @@ class HeartCropInferer(CaseInferer):
         """Give the logits of the mask's classes, if the network has others."""
         return logits
 
-    def _segment_cine(
-        self, cine: Tensor, pixel_mm: np.ndarray, network: FoldedNetwork
-    ) -> tuple[np.ndarray, dict[str, np.ndarray], Tensor]:
-        """Label (frames, Z, H, W), and give each frame's overlap."""
-        axes = _mirrored_axes(cine[0]) if len(cine) > 1 else ()
-        heart = self._search(cine[0].flip(axes), pixel_mm, network)
-        labels, maps, overlaps = np.zeros(cine.shape, np.uint8), {}, []
+    def _segment_cine(self, cine: Frames, pixel_mm: np.ndarray, network: FoldedNetwork) -> Iterator[_Pass]:
+        first = cine[0].permute(2, 1, 0)
+        axes = _mirrored_axes(first) if len(cine) > 1 else ()
+        heart = self._search(first.flip(axes), pixel_mm, network)
         for frame in range(len(cine)):
-            stack = cine[frame].flip(axes) if axes else cine[frame]
-            while True:
-                window = self._window(heart, stack, pixel_mm)
-                found = self._segment(stack, window, network)
-                needed = union(window.inside, _box_around(found.labels, _GUARD_MM, pixel_mm))
-                if self.centre_crop or needed == window.inside:
-                    break
-                heart = union(window.inside, _box_around(found.labels, max(self.margin_mm or 0, _GUARD_MM), pixel_mm))
-            heart = heart or _box_around(found.labels, self.margin_mm, pixel_mm)
-            np.flip(labels[frame], axes)[:] = found.labels
-            overlaps.append(found.overlap.flip(2) if 0 in axes else found.overlap)
-            for name, planes in found.maps.items():
-                if name not in maps:
-                    maps[name] = np.zeros(cine.shape, np.float32)
-                np.flip(maps[name][frame], axes)[:, *window.inside] = planes
-        return labels, maps, torch.stack(overlaps)
+            stack = cine[frame].permute(2, 1, 0) if frame else first
+            heart, found = self._grown(stack.flip(axes) if axes else stack, heart, pixel_mm, network)
+            yield found.flipped(axes)
+
+    def _grown(
+        self, stack: Tensor, heart: Box | None, pixel_mm: np.ndarray, network: FoldedNetwork
+    ) -> tuple[Box | None, _Pass]:
+        """Segment (Z, H, W) in a window that grows until it holds the mask. Also gives the box for the next frame."""
+        while True:
+            take_free_cores()
+            found = self._segment(stack, self._window(heart, stack, pixel_mm), network)
+            inside = found.window.inside
+            if self.centre_crop or union(inside, found.around(_GUARD_MM, pixel_mm)) == inside:
+                return heart or found.around(self.margin_mm, pixel_mm), found
+            heart = union(inside, found.around(max(self.margin_mm or 0, _GUARD_MM), pixel_mm))
 
     def _search(self, stack: Tensor, pixel_mm: np.ndarray, network: FoldedNetwork) -> Box | None:
         if self.margin_mm is None or self.centre_crop or len(stack) < 3:
             return None
-        found = self._segment(stack[len(stack) // 2][None], self._window(None, stack, pixel_mm), network)
+        size = self.size_multiple * math.ceil(_SEARCH_PX / self.size_multiple)
+        spacing_mm = np.clip((pixel_mm * stack.shape[1:]).max() / size, self.spacing_mm, _COARSEST * self.spacing_mm)
+        window = Window.central(size, tuple(stack.shape[1:]), pixel_mm / spacing_mm)
+        found = self._segment(stack[len(stack) // 2][None], window, network)
         areas_mm2 = np.bincount(found.labels.ravel(), minlength=found.overlap.shape[1] + 1)[1:] * pixel_mm.prod()
-        return (
-            _box_around(found.labels, self.margin_mm, pixel_mm) if areas_mm2.min() >= _SMALLEST_STRUCTURE_MM2 else None
-        )
+        whole = areas_mm2.min() >= _SMALLEST_STRUCTURE_MM2
+        return found.around(self.margin_mm, pixel_mm) if whole else None
 
     def _window(self, box: Box | None, stack: Tensor, pixel_mm: np.ndarray) -> Window:
         if self.centre_crop:
@@ -131,19 +156,17 @@ class HeartCropInferer(CaseInferer):
 
     def _segment(self, stack: Tensor, window: Window, network: FoldedNetwork) -> _Pass:
         crops = window.cut(stack[:, None]).float()
-        parts, overlaps = [], []
+        labels, maps, overlaps = [], defaultdict(list), []
         for run, kept in batches(len(crops), math.prod(window.size), network.reach):
-            batch = crops[run]
-            slices = resize(batch, window.size)
+            slices = resize(crops[run], window.size)
             slices, logits = slices[kept], self._logits(slices, network)[kept]
-            part = {name: resize(m, batch.shape[2:])[:, 0] for name, m in self.maps(slices, logits, network).items()}
+            for name, planes in self.maps(slices, logits, network).items():
+                maps[name].append(resize(planes, min(window.size, window.pixels, key=math.prod))[:, 0].half().cpu())
             logits = self.mask_logits(logits)
-            parts.append({**part, "labels": _argmax(resize(logits, batch.shape[2:]))})
+            labels.append(most_probable(resize(logits, window.pixels)))
             overlaps.append(overlap_of_logits(logits))
-        maps = {name: window.trim(torch.cat([part[name] for part in parts])).cpu().numpy() for name in parts[0]}
-        labels = np.zeros(stack.shape, np.uint8)
-        labels[:, *window.inside] = maps.pop("labels")
-        return _Pass(labels, maps, torch.cat(overlaps, dim=2))
+        whole = {name: torch.cat(parts) for name, parts in maps.items()}
+        return _Pass(window, window.trim(torch.cat(labels)).cpu().numpy(), whole, torch.cat(overlaps, dim=2))
 
     def _logits(self, slices: Tensor, network: FoldedNetwork) -> Tensor:
         logits = on_slices(network, slices, len(slices)).contiguous()
@@ -159,16 +182,3 @@ def _mirrored_axes(stack: Tensor) -> tuple[int, ...]:
     """
     profiles = [stack.float().mean([other for other in range(3) if other != axis]) for axis in range(3)]
     return tuple(axis for axis, own in enumerate(profiles) if own @ torch.linspace(-1, 1, len(own)).to(own) > 0)
-
-
-def _box_around(labels: np.ndarray, margin_mm: float | None, pixel_mm: np.ndarray) -> Box | None:
-    return None if margin_mm is None else bounding_box(labels.transpose(1, 2, 0), math.ceil(margin_mm / pixel_mm.min()))
-
-
-def _argmax(logits: Tensor) -> Tensor:
-    """Give ``logits.argmax(1)`` as uint8. Plane by plane is many times faster on a CPU."""
-    best, labels = logits[:, 0], torch.zeros_like(logits[:, 0], dtype=torch.uint8)
-    for value in range(1, logits.shape[1]):
-        labels = torch.maximum(labels, (logits[:, value] > best).view(torch.uint8) * value)
-        best = torch.maximum(best, logits[:, value])
-    return labels

@@ -2,19 +2,32 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 import torch
 from monai.data import MetaTensor
 from monai.inferers import Inferer
 
+from custom_components.cores import sharing_cores
 from custom_components.errors import InputError
+from custom_components.geometry.patches import Patches
 from custom_components.geometry.volume import Grid
 from custom_components.transforms.stack import affine_of
 
 FIELD_OF_VIEW_MM = (20, 1000)
 _UNSURE_MM2 = 150.0
+
+
+class Frames(Protocol):
+    """A (frames, X, Y, Z) image: a tensor, or something that makes each frame on demand."""
+
+    @property
+    def shape(self) -> torch.Size: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, frame: int, /) -> torch.Tensor: ...
 
 
 @dataclass(frozen=True)
@@ -25,6 +38,7 @@ class Prediction:
         labels: uint8 (X, Y, Z, frames) on the grid ``world_from_voxel``.
         confidence: for each frame, the mean foreground Dice that the network's own probabilities predict.
         maps: images by name, on the same grid.
+        scar: coded by ``SCAR_LABELS``, on that grid too, if any was sought.
         short_axis: the grid of the plane that was found in an axial stack.
         doubts: what the user should check.
         unsure: where the network hesitated over much of a structure; see :func:`unsure_slices`.
@@ -33,7 +47,8 @@ class Prediction:
     labels: np.ndarray
     world_from_voxel: np.ndarray
     confidence: list[float]
-    maps: dict[str, np.ndarray] = field(default_factory=dict)
+    maps: dict[str, Patches] = field(default_factory=dict)
+    scar: np.ndarray | None = None
     short_axis: Grid | None = None
     doubts: tuple[str, ...] = ()
     unsure: list[dict[str, Any]] = field(default_factory=list)
@@ -57,7 +72,7 @@ class CaseInferer(Inferer):
         """Give the inferer for one case, if it takes anything from the case's entry."""
         return self
 
-    def predict(self, image: torch.Tensor, world_from_voxel: np.ndarray, network: Any) -> Prediction:
+    def predict(self, image: Frames, world_from_voxel: np.ndarray, network: Any) -> Prediction:
         """Segment a (frames, X, Y, Z) image."""
         raise NotImplementedError
 
@@ -67,7 +82,7 @@ class CaseInferer(Inferer):
 
     def __call__(self, inputs: Any, network: Any, *args: Any, **kwargs: Any) -> MetaTensor:
         """Map a (1, frames, X, Y, Z) ``MetaTensor`` to uint8 labels of that shape."""
-        with torch.no_grad():
+        with torch.no_grad(), sharing_cores():
             prediction = self.predict(inputs.as_tensor()[0], affine_of(inputs), self.prepare(network, inputs.device))
         return prediction.as_tensor(inputs)
 

@@ -17,7 +17,7 @@ from custom_components.inferers.uncertainty import UncertaintyInferer
 
 
 class ScarInferer(UncertaintyInferer):
-    """Give a mask whose wall includes its scar, and the map ``scar``: 1 infarct, 2 no-reflow.
+    """Give a mask whose wall includes its scar, and ``scar``: 1 infarct, 2 no-reflow.
 
     Args:
         labels: the network's classes, which end with ``infarct`` and ``no_reflow``.
@@ -44,11 +44,12 @@ class ScarInferer(UncertaintyInferer):
         }
 
     def finish(self, found: Prediction) -> Prediction:
-        maps = dict(found.maps)
-        scarred = (maps[SCAR] > 0) & (found.labels == self.wall)
+        maps, scar = dict(found.maps), np.zeros_like(found.labels)
+        odds, no_reflow_odds = maps.pop(SCAR), maps.pop("no_reflow")
         voxel_ml = abs(np.linalg.det(found.world_from_voxel[:3, :3])) / 1000
-        for frame in np.moveaxis(scarred, -1, 0):
-            parts = ndimage.label(frame, np.ones((3, 3, 3)))[0]
-            frame &= (np.bincount(parts.ravel()) * voxel_ml >= self.smallest_ml)[parts]
-        maps[SCAR] = np.where(maps.pop("no_reflow") > 0, np.uint8(NO_REFLOW), np.uint8(INFARCT)) * scarred
-        return replace(found, maps=maps)
+        for frame in range(scar.shape[3]):
+            scarred = (odds.frame(frame) > 0) & (found.labels[..., frame] == self.wall)
+            parts = ndimage.label(scarred, np.ones((3, 3, 3)))[0]
+            scarred &= (np.bincount(parts.ravel()) * voxel_ml >= self.smallest_ml)[parts]
+            scar[..., frame] = np.where(no_reflow_odds.frame(frame) > 0, NO_REFLOW, INFARCT) * scarred
+        return replace(found, maps=maps, scar=scar)

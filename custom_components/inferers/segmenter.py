@@ -11,11 +11,15 @@ from monai.inferers import Inferer
 from monai.transforms import Compose
 
 from custom_components.errors import InputError
+from custom_components.geometry.grids import bounding_box, shifted, slice_axis
 from custom_components.geometry.regrid import regrid
 from custom_components.inferers.prediction import CaseInferer, Prediction
 from custom_components.inferers.stock import FrameByFrame
+from custom_components.inferers.streaming import HELD_VOXELS, StreamedCine, can_stream
 from custom_components.io.formats.scan import Scan
+from custom_components.transforms.postprocess import SHORT_AXIS_GRID
 from custom_components.transforms.stack import (
+    Data,
     OrientStackd,
     affine_of,
     from_voxels,
@@ -53,24 +57,41 @@ class Segmenter:
 
     def __call__(self, item: Mapping[str, Any], scan: Scan, preprocessing: Compose | None = None) -> Prediction:
         """Segment the case ``item``, whose image has been read as ``scan``."""
-        data = (preprocessing or self.preprocessing)({**item, "scan": scan, "label": None})
-        image = _slices_last(data["image"])
-        with torch.no_grad():
-            found = self.inferer.for_case(item).predict(
-                image.as_tensor().to(self.device), affine_of(image), self.prepared
-            )
-        pred = found.as_tensor(image)
-        if image is not data["image"]:
-            given = data["image"]
-            labels = regrid(found.labels, found.world_from_voxel, affine_of(given), given.shape[1:], labels=True)
-            pred = from_voxels(labels, given)
-        pred = self.postprocessing({**data, "pred": pred})["pred"]
-        grid = original_grid(image)
+        found, data = self._predict({**item, "scan": scan, "label": None}, preprocessing or self.preprocessing)
+        pred, grid = self.postprocessing(data)["pred"], original_grid(data["image"])
         mask = regrid(to_voxels(pred), affine_of(pred), *grid, labels=True).astype(np.uint8, copy=False)
         if mask.shape != scan.voxels.shape:
             raise InputError(f"The transforms turn an image of shape {scan.voxels.shape} into a mask of {mask.shape}.")
-        maps = {name: regrid(one, found.world_from_voxel, *grid, labels=False) for name, one in found.maps.items()}
+        maps = {name: one.on(*grid) for name, one in found.maps.items()}
         return self.inferer.finish(replace(found, labels=mask, maps=maps, world_from_voxel=scan.world_from_voxel))
+
+    def _predict(self, item: dict[str, Any], preprocessing: Compose) -> tuple[Prediction, Data]:
+        """Give what the inferer finds, and the data for post-processing."""
+        voxels, streams = item["scan"].voxels, can_stream(preprocessing, self.postprocessing)
+        large = streams and voxels.size > HELD_VOXELS and voxels.shape[3] > 1
+        cine = StreamedCine(preprocessing, item, item["scan"], self.device) if large else None
+        data = cine.sample if cine else preprocessing(item)
+        given, image = data["image"], _slices_last(data["image"])
+        with torch.no_grad():
+            frames = cine or image.as_tensor().to(self.device)
+            found = self.inferer.for_case(item).predict(frames, affine_of(image), self.prepared)
+        if streams and image is given and voxels.shape[3] > 1:
+            found = _around_heart(found)
+            pred = from_voxels(found.labels, given, found.world_from_voxel)
+        else:
+            grid = affine_of(given), given.shape[1:]
+            pred = from_voxels(regrid(found.labels, found.world_from_voxel, *grid, labels=True), given)
+            pred.applied_operations = []
+        return found, {**data, "pred": pred, SHORT_AXIS_GRID: found.short_axis}
+
+
+def _around_heart(found: Prediction) -> Prediction:
+    """Crop the labels in their plane, unless the slices could then be mistaken for another axis."""
+    box = bounding_box(found.labels, 1)
+    if box is None or slice_axis(found.world_from_voxel, found.labels[box].shape) != 2:
+        return found
+    labels = found.labels[box].copy(order="F")
+    return replace(found, labels=labels, world_from_voxel=shifted(found.world_from_voxel, box))
 
 
 def _slices_last(image: Any) -> Any:

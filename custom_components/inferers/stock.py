@@ -10,7 +10,7 @@ from nibabel.affines import voxel_sizes
 from custom_components.errors import InputError
 from custom_components.geometry.sampling import resize
 from custom_components.inferers.confidence import expected_dice, overlap_of_logits
-from custom_components.inferers.prediction import CaseInferer, Prediction, check_field_of_view
+from custom_components.inferers.prediction import CaseInferer, Frames, Prediction, check_field_of_view
 from custom_components.networks.ax2sax import Ax2Sax
 from custom_components.networks.stacks import as_slices, as_stacks
 
@@ -28,12 +28,13 @@ class FrameByFrame(CaseInferer):
             raise InputError(f"{type(self.inferer).__name__} cannot reslice an axial stack. Use ResliceInferer.")
         return network.eval()
 
-    def predict(self, image: torch.Tensor, world_from_voxel: np.ndarray, network: Any) -> Prediction:
+    def predict(self, image: Frames, world_from_voxel: np.ndarray, network: Any) -> Prediction:
         extent_mm = voxel_sizes(world_from_voxel)[:2] * image.shape[1:3]
         check_field_of_view(extent_mm)
         size = tuple(np.round(extent_mm / self.spacing_mm).astype(int).tolist())
         labels, confidence = np.zeros((*image.shape[1:], len(image)), np.uint8, order="F"), []
-        for frame, stack in enumerate(image):
+        for frame in range(len(image)):
+            stack = image[frame]
             volume = as_stacks(resize(as_slices(stack[None, None].float()), size), stack.shape[2])
             logits = as_slices(self.inferer(volume, network))
             labels[..., frame] = resize(logits, stack.shape[:2]).max(1).indices.permute(1, 2, 0).cpu().numpy()

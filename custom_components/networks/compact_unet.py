@@ -25,7 +25,7 @@ class _Up(nn.Module):
         self.merge = conv_unit(out_channels, out_channels)
 
     def forward(self, coarse: Tensor, skip: Tensor) -> Tensor:
-        return self.merge(functional.interpolate(self.narrow(coarse), scale_factor=2.0) + skip)
+        return self.merge(functional.interpolate(self.narrow(coarse), scale_factor=2.0).add_(skip))
 
 
 class _Exchange(nn.Module):
@@ -43,7 +43,7 @@ class _Exchange(nn.Module):
     def forward(self, features: Tensor, before: Tensor, after: Tensor) -> Tensor:
         own = features.permute(0, 2, 3, 1)
         first, second = own.index_select(0, before), own.index_select(0, after)
-        together = torch.cat([own, (first + second) / 2, (first - second).abs()], dim=3)
+        together = torch.cat([own, (first + second).mul_(0.5), (first - second).abs()], dim=3)
         return features + self.give(self.gather(together.permute(0, 3, 1, 2)))
 
 

@@ -1,13 +1,19 @@
 """Intensity preparation that does not depend on a scanner's scale, offset or padding."""
 
+import math
+from collections.abc import Hashable, Mapping
+from functools import partial
+from typing import Any
+
 import numpy as np
 import torch
 from monai.config import KeysCollection
+from monai.transforms import MapTransform
 from scipy import ndimage
 
-from custom_components.transforms.stack import VoxelTransform
+from custom_components.transforms.stack import Data, VoxelTransform, from_voxels, settled, to_voxels
 
-_SAMPLES = 50_000
+_GOLDEN_STEPS = np.arange(50_000) * 0.6180339887498949 % 1
 
 
 class FillMissingd(VoxelTransform):
@@ -25,7 +31,7 @@ class FillMissingd(VoxelTransform):
         return filled
 
 
-class ScaleStackIntensityd(VoxelTransform):
+class ScaleStackIntensityd(MapTransform):
     """Map two percentiles of a whole stack or cine to 0 and 1, and clip.
 
     Voxels at the minimum do not count, since they are usually padding or masked background.
@@ -41,20 +47,28 @@ class ScaleStackIntensityd(VoxelTransform):
         self.percentiles = percentiles
         self.half_cines = half_cines
 
-    def apply(self, voxels: np.ndarray) -> np.ndarray:
+    def __call__(self, data: Mapping[Hashable, Any]) -> Data:
+        result = dict(data)
+        for key in self.key_iterator(result):
+            voxels = to_voxels(result[key])
+            window = settled(data, (self, key), partial(self._window, voxels))
+            result[key] = from_voxels(self._scaled(voxels, *window), result[key])
+        return result
+
+    def _window(self, voxels: np.ndarray) -> tuple[float, float]:
         flat = voxels.ravel(order="F")
         # Golden-ratio steps cover the image evenly, whatever its row length.
-        sample = flat[(np.arange(_SAMPLES) * 0.6180339887498949 % 1 * flat.size).astype(int)]
+        sample = flat[(_GOLDEN_STEPS * flat.size).astype(int)]
         tissue = sample[sample > sample.min()]
-        scaled = np.zeros(
-            voxels.shape, np.float16 if self.half_cines and voxels.shape[3] > 1 else np.float32, order="F"
-        )
         if not tissue.size:
-            return scaled
-        low, high = np.percentile(tissue, self.percentiles)
-        if low == high:
-            low = sample.min()
+            return float(sample.min()), math.inf
+        low, high = np.percentile(tissue, self.percentiles).tolist()
+        return float(sample.min()) if low == high else low, high
+
+    def _scaled(self, voxels: np.ndarray, low: float, high: float) -> np.ndarray:
+        halve = self.half_cines and voxels.shape[3] > 1
+        scaled = np.empty(voxels.shape, np.float16 if halve else np.float32, order="F")
         for source, target in zip(voxels.T, torch.from_numpy(scaled.T), strict=True):
             shifted = torch.from_numpy(np.subtract(source, low, dtype=np.float32))
-            target.copy_(shifted.div_(float(high - low)).clamp_(0, 1))  # numpy is slow to round to float16
+            target.copy_(shifted.div_(high - low).clamp_(0, 1))  # numpy is slow to round to float16
         return scaled

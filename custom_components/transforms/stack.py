@@ -1,6 +1,6 @@
 """Lossless changes of a stack's grid, and the way back from any change."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from custom_components.geometry.regrid import regrid
 
 _THICK_SLICE_RATIO = 1.5
 Data = dict[Hashable, Any]
+# Under this key, the parts of a cine that is prepared in parts share what a transform decided on the first of them.
+SETTLED = "settled"
 
 
 def to_voxels(stack: MetaTensor) -> np.ndarray:
@@ -42,6 +44,14 @@ def thick_axis(stack: MetaTensor) -> int:
     """Give the axis of clearly thick slices, which ``Orientationd`` moves in an oblique stack; else the last."""
     spacing_mm = voxel_sizes(affine_of(stack))
     return int(spacing_mm.argmax()) if spacing_mm.max() > _THICK_SLICE_RATIO * np.median(spacing_mm) else 2
+
+
+def settled(data: Mapping[Hashable, Any], question: Hashable, decide: Callable[[], Any]) -> Any:
+    """Give the answer that an earlier part of the cine got, or else decide it."""
+    answers = data.get(SETTLED, {})
+    if question not in answers:
+        answers[question] = decide()
+    return answers[question]
 
 
 class VoxelTransform(MapTransform):
@@ -95,7 +105,7 @@ class CropPaddingd(_GridTransform):
 
     def __call__(self, data: Mapping[Hashable, Any]) -> Data:
         result = dict(data)
-        box = unpadded_box(to_voxels(result[self.first_key(result)]))
+        box = settled(data, self, lambda: unpadded_box(to_voxels(result[self.first_key(result)])))
         for key in self.key_iterator(result):
             stack = result[key]
             result[key] = self._moved(stack, to_voxels(stack)[box], shifted(affine_of(stack), box))

@@ -1,6 +1,7 @@
 """One case's way from its input to its files."""
 
 import logging
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -10,8 +11,9 @@ from typing import Any
 import numpy as np
 from monai.transforms import Compose
 
-from custom_components.anatomy.scar import SCAR, split_scar, with_scar_classes
+from custom_components.anatomy.scar import split_scar, with_scar_classes
 from custom_components.case import Case, body_surface_area_m2
+from custom_components.cores import sharing_cores
 from custom_components.errors import InputError, OutputError, describe, root_cause
 from custom_components.geometry.rigid import plane_angle_deg
 from custom_components.inferers.prediction import Prediction
@@ -35,6 +37,7 @@ from custom_components.workflows.recording import Recorder
 
 logger = logging.getLogger(__name__)
 Item = dict[str, Any]
+_LARGE_VOXELS = 2**26
 _WAY_OUT = "Set refresh to true to segment the uncorrected cases afresh, or choose another output_dir."
 
 
@@ -58,6 +61,7 @@ class CasePipeline:
     ) -> None:
         self.segmenter, self.recorder, self.folder = segmenter, recorder, recorder.folder
         self.refresh, self.overwrite = as_bool(refresh, "refresh"), as_bool(overwrite, "overwrite")
+        self._one_large_case = threading.Lock()
         parts = {name: getattr(segmenter, name) for name in ("network", "preprocessing", "inferer", "postprocessing")}
         self.origin = Origin(bundle, __version__, digest([as_path(weights, "weights")]), settings_of(parts))
 
@@ -98,7 +102,8 @@ class CasePipeline:
         """Run a case. If it fails, that is recorded, and the cause is given in place of the case."""
         stored = self.folder.case(one.name)
         try:
-            return self._run(one, stored, preprocessing)
+            with sharing_cores():
+                return self._run(one, stored, preprocessing)
         except Exception as error:
             if isinstance(root_cause(error), OutputError):
                 raise
@@ -112,7 +117,15 @@ class CasePipeline:
             return cause
 
     def _run(self, one: Input, stored: CaseFolder, preprocessing: Compose | None) -> Case:
-        item, record, scan = one.item, stored.record() or Record(), read_scan(one.item["image"])
+        """No case is read while a large one is, or is worked on, so that two large ones never share the memory."""
+        with self._one_large_case:
+            scan = read_scan(one.item["image"])
+            if scan.voxels.size > _LARGE_VOXELS:
+                return self._run_on(scan, one, stored, preprocessing)
+        return self._run_on(scan, one, stored, preprocessing)
+
+    def _run_on(self, scan: Scan, one: Input, stored: CaseFolder, preprocessing: Compose | None) -> Case:
+        item, record = one.item, stored.record() or Record()
         fresh = None
         if self._must_segment(one, stored, record):
             fresh = self._store(one, stored, scan, self.segmenter(item, scan, preprocessing))
@@ -182,7 +195,7 @@ class CasePipeline:
                 view=analysis.view.name,
                 class_names=analysis.labels.names,
                 mask_sha256=mask.sha256,
-                scar_sha256=mask_digest(found.maps[SCAR]) if SCAR in found.maps else "",
+                scar_sha256="" if found.scar is None else mask_digest(found.scar),
                 confidence=found.confidence,
                 doubts=list(found.doubts),
                 unsure=found.unsure,
@@ -190,8 +203,8 @@ class CasePipeline:
                 result=Result(),
             )
             stored.save(record)
-        if SCAR in found.maps:
-            stored.write_models_scar(found.maps[SCAR], scan)
+        if found.scar is not None:
+            stored.write_models_scar(found.scar, scan)
         case = self.recorder.case_of(stored, record, scan, mask, source=one.item["image"], prediction=found)
         record.made_files = self.recorder.write(case, stored, follows_mask=False)
         return case, record, mask, stored.write_models_mask(found.labels, scan)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from custom_components.case import Case
-from custom_components.checks.anatomy import NoHeart, WrongView
+from custom_components.checks.anatomy import NoHeart
+from custom_components.checks.view import WrongView
 from custom_components.errors import InputError
 from custom_components.inferers.prediction import Prediction
 from custom_components.io.formats.scan import Scan

@@ -3,12 +3,11 @@
 import numpy as np
 import torch
 
-from custom_components.anatomy.scar import SCAR
 from custom_components.case import Case
 from custom_components.geometry.volume import Volume
 from custom_components.io.formats.dicom.segmentation import write_segmentation
 from custom_components.io.formats.dicom.stack import DicomStack
-from custom_components.io.formats.nifti import write_nifti
+from custom_components.io.formats.nifti import write_frames, write_nifti
 from custom_components.io.formats.reading import is_plain
 from custom_components.io.formats.scan import make_header
 from custom_components.io.store.case_folder import IMAGE
@@ -34,9 +33,8 @@ class Maps(Writer):
     follows_mask = False
 
     def __call__(self, case: Case, file: File) -> None:
-        for name, voxels in case.prediction.maps.items() if case.prediction else ():
-            if name != SCAR:  # which is stored with the mask
-                write_nifti(file(f"{name}.nii.gz"), voxels, case.scan.header)
+        for name, image in case.prediction.maps.items() if case.prediction else ():
+            write_frames(file(f"{name}.nii.gz"), map(image.frame, range(case.frames)), np.float32, case.scan.header)
 
 
 class ShortAxisReslice(Writer):
@@ -48,14 +46,15 @@ class ShortAxisReslice(Writer):
         scan, grid = case.scan, case.prediction.short_axis if case.prediction else None
         if grid is None:
             return
-        frames = []
-        for frame in np.moveaxis(scan.voxels, -1, 0):
-            finite = torch.from_numpy(frame.astype(np.float32)).nan_to_num_(posinf=0, neginf=0)
-            frames.append(Volume.of(finite[None], torch.from_numpy(scan.world_from_voxel)).on(grid)[0].numpy())
-        voxels = np.stack(frames, axis=-1)
-        header = make_header(grid.world_from_voxel.double().numpy(), voxels.shape, scan.header["pixdim"][4])
+
+        def resliced(frame: int) -> np.ndarray:
+            finite = torch.from_numpy(scan.voxels[..., frame].astype(np.float32)).nan_to_num_(posinf=0, neginf=0)
+            return Volume.of(finite[None], torch.from_numpy(scan.world_from_voxel)).on(grid)[0].numpy()
+
+        shape = (*grid.shape, case.frames)
+        header = make_header(grid.world_from_voxel.double().numpy(), shape, scan.header["pixdim"][4])
         header["xyzt_units"] = header["xyzt_units"] & _SPACE_BITS | scan.header["xyzt_units"] & _TIME_BITS
-        write_nifti(file("sax.nii.gz"), voxels, header)
+        write_frames(file("sax.nii.gz"), map(resliced, range(case.frames)), np.float32, header)
 
 
 class DicomSeg(Writer):

@@ -3,8 +3,11 @@
 import glob
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from custom_components.anatomy.heart import Heart
 from custom_components.anatomy.scar import NO_REFLOW, SCAR
@@ -72,13 +75,15 @@ def _layers(case: Case, reslice: Path) -> Iterator[tuple[str, Layer]]:
     """The image comes last, since its file says that all are written."""
     scan, heart = case.scan, case.heart
     window = image_window(heart.image, heart.mask)
-    for name, voxels in case.prediction.maps.items() if case.prediction else ():
-        if name != SCAR:
-            yield f"view_{name}.js", Layer.of(voxels, scan.world_from_voxel, map_window(heart.view(voxels)), heart.box)
+    image = Layer.of(scan.voxels, scan.world_from_voxel, window, heart.box)
+    for name, patches in case.prediction.maps.items() if case.prediction else ():
+        voxels = np.asarray(patches.on(heart.world_from_voxel, heart.mask.shape))
+        in_file_order = voxels[:, :, :: -1 if heart.file_slices[0] else 1]
+        yield f"view_{name}.js", replace(image, voxels=in_file_order, window=map_window(voxels))
     if reslice.exists():
         other = read_nifti(reslice)
         yield f"view_{RESLICE}.js", Layer.of(other.voxels, other.world_from_voxel, window)
-    yield VIEW, Layer.of(scan.voxels, scan.world_from_voxel, window, heart.box)
+    yield VIEW, image
 
 
 def _write(path: Path, content: dict[str, Any]) -> None:

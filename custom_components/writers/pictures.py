@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from custom_components.anatomy.heart import Heart
 from custom_components.anatomy.labels import LabelSet
-from custom_components.anatomy.scar import SCAR, join_scar, with_scar_classes
+from custom_components.anatomy.scar import join_scar, with_scar_classes
 from custom_components.case import Case
 from custom_components.geometry.sampling import resize
 from custom_components.io.files import atomic
@@ -67,13 +67,14 @@ class MapFigure(Writer):
 
     def __call__(self, case: Case, file: File) -> None:
         maps = case.prediction.maps if case.prediction else {}
-        if len(maps.keys() - {SCAR}) < 2:
+        if len(maps) < 2:
             return
         heart = case.heart
         z, frame = np.unravel_index(heart.areas_mm2["lv"].argmax(), heart.areas_mm2["lv"].shape)
         mask = heart.mask[:, :, [z], frame]
         tiles = [_tiles(heart, heart.image[:, :, [z], frame], mask)]
-        tiles += [_tiles(heart, heart.view(one)[:, :, [z], frame], np.zeros_like(mask)) for one in maps.values()]
+        views = (one.on(heart.world_from_voxel, heart.mask.shape).frame(int(frame)) for one in maps.values())
+        tiles += [_tiles(heart, view[:, :, [z]], np.zeros_like(mask)) for view in views]
         captions = ["image", *(name.removeprefix("map_") for name in maps)]
         _save(file("maps.png"), [_sheet(np.concatenate(tiles), captions, 4)], case.labels)
 

@@ -1,6 +1,7 @@
 """NIfTI files, with the true voxel size recovered from headers that contradict themselves."""
 
 import io
+from collections.abc import Iterable
 from pathlib import Path
 from typing import cast
 
@@ -9,6 +10,7 @@ import numpy as np
 from isal import igzip
 from nibabel.affines import voxel_sizes
 from nibabel.volumeutils import apply_read_scaling
+from numpy.typing import DTypeLike
 
 from custom_components.errors import InputError
 from custom_components.io.files import atomic
@@ -62,9 +64,14 @@ def check_voxel_sizes(stored: nib.analyze.AnalyzeHeader) -> None:
 
 def write_nifti(path: Path, voxels: np.ndarray, like: nib.Nifti1Header) -> None:
     """Write a gzipped file with the shape and geometry of ``like``, and none of its free text or extensions."""
+    write_frames(path, (frame.T for frame in voxels.T), voxels.dtype, like)
+
+
+def write_frames(path: Path, frames: Iterable[np.ndarray], dtype: DTypeLike, like: nib.Nifti1Header) -> None:
+    """Do as :func:`write_nifti` does, holding one (X, Y, Z) frame at a time."""
     header = type(like)()
     header.set_data_shape(like.get_data_shape())
-    stored = voxels.dtype.newbyteorder("=")
+    stored = np.dtype(dtype).newbyteorder("=")
     header.set_data_dtype(stored)
     for name in _GEOMETRY_FIELDS:
         header[name] = like[name]
@@ -72,8 +79,8 @@ def write_nifti(path: Path, voxels: np.ndarray, like: nib.Nifti1Header) -> None:
     header.write_to(head)
     with atomic(path) as partial, partial.open("wb") as raw, igzip.IGzipFile("", "wb", 1, raw, mtime=0) as file:
         file.write(head.getvalue().ljust(header.get_data_offset(), b"\0"))
-        for frame in voxels.T:
-            file.write(frame.astype(stored, copy=False).tobytes())
+        for frame in frames:
+            file.write(np.ascontiguousarray(frame.T, stored).data)
 
 
 def _open(path: Path) -> io.BufferedIOBase:
@@ -94,13 +101,21 @@ def _read_header(file: io.BufferedIOBase) -> nib.Nifti1Header:
 
 
 def _read_voxels(file: io.BufferedIOBase, header: nib.Nifti1Header, shape: tuple[int, ...]) -> np.ndarray:
-    """Read slice by slice into the result. nibabel's reader holds a gzipped image twice, and takes twice as long."""
-    voxels = np.empty(shape, header.get_data_dtype(), order="F")
+    """Read slice by slice into the result. nibabel's reader holds a gzipped image twice, and takes twice as long.
+
+    Scaled values are float32, which is ample for MR and half the memory of nibabel's float64.
+    """
+    stored, (slope, offset) = header.get_data_dtype(), header.get_slope_inter()
+    scaled = (slope or 1, offset or 0) != (1, 0)
+    voxels = np.empty(shape, np.float32 if scaled and stored.kind != "c" else stored, order="F")
+    buffer = np.empty(shape[0] * shape[1], stored)
     file.seek(header.get_data_offset())
-    for plane in voxels.T.reshape(-1, shape[0] * shape[1]).view(np.uint8):
-        if file.readinto(plane.data) < len(plane):
+    for plane in voxels.T.reshape(-1, len(buffer)):
+        if file.readinto((buffer if scaled else plane).view(np.uint8).data) < buffer.nbytes:
             raise InputError("The file is truncated: it holds fewer voxels than its header gives.")
-    return apply_read_scaling(voxels, *header.get_slope_inter())
+        if scaled:
+            plane[:] = apply_read_scaling(buffer, slope, offset)
+    return voxels
 
 
 def stack_shape(header: nib.Nifti1Header) -> tuple[int, ...]:

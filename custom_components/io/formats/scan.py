@@ -8,7 +8,7 @@ import numpy as np
 
 from custom_components.errors import InputError
 
-MAX_VOXELS = 2**29
+MAX_VOXELS, MAX_FRAME_VOXELS = 2**28, 2**27
 MAX_FRAMES = 500
 MAX_SIDE = 4096
 _FRAME_INTERVALS_S = (0.005, 0.3)
@@ -47,10 +47,11 @@ def check_size(shape: tuple[int, ...]) -> None:
     size = " x ".join(map(str, shape))
     if min(shape) < 1:
         raise InputError(f"The header gives an empty image ({size}).")
-    if math.prod(shape) > MAX_VOXELS or max(shape[:3]) > MAX_SIDE or shape[3] > MAX_FRAMES:
+    too_many = math.prod(shape) > MAX_VOXELS or math.prod(shape[:3]) > MAX_FRAME_VOXELS
+    if too_many or max(shape[:3]) > MAX_SIDE or shape[3] > MAX_FRAMES:
         raise InputError(
             f"The header gives a size of {size}. The limits are {MAX_VOXELS:,} voxels, "
-            f"{MAX_SIDE} along an axis and {MAX_FRAMES} frames."
+            f"{MAX_FRAME_VOXELS:,} in a frame, {MAX_SIDE} along an axis and {MAX_FRAMES} frames."
         )
 
 

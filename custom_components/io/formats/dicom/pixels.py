@@ -54,7 +54,7 @@ def _voxels(stack: DicomStack, grid: StackGrid, shape: tuple[int, ...]) -> np.nd
     for z, frames in enumerate(stack.slices):
         for time, frame in enumerate(frames):
             places[frame.file].append((z, time))
-    voxels = np.empty(shape, np.float32, order="F")
+    voxels = np.empty(shape, np.int16, order="F")
     with quietly(), Opener() as opener:
         for file, planes in places.items():
             z, time = planes[0]
@@ -71,9 +71,11 @@ def _voxels(stack: DicomStack, grid: StackGrid, shape: tuple[int, ...]) -> np.nd
             for z, time in planes:
                 frame = stack.slices[z][time]
                 image = images[frame.index].T * np.float32(frame.rescale[0]) + np.float32(frame.rescale[1])
-                voxels[:, :, z, time] = grid.place(image, frame, z)
-    whole = voxels.astype(np.int16, order="F") if -(2**15) <= voxels.min() <= voxels.max() < 2**15 else voxels
-    return whole if np.array_equal(whole, voxels) else voxels
+                image = grid.place(image, frame, z)
+                if voxels.dtype == np.int16 and not np.array_equal(image.clip(-(2**15), 2**15 - 1).round(), image):
+                    voxels = voxels.astype(np.float32, order="F")
+                voxels[:, :, z, time] = image
+    return voxels
 
 
 def _decode(content: IO[bytes]) -> np.ndarray:
