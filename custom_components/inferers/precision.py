@@ -9,6 +9,7 @@ from torch import Tensor
 from custom_components.errors import InputError
 from custom_components.losses.partial import merge_unknown
 from custom_components.networks.bayeseg import Posteriors
+from custom_components.networks.probabilistic_unet import Draw
 from custom_components.networks.stacks import on_slices
 
 
@@ -46,6 +47,8 @@ class MixedPrecisionInferer(Inferer):
             output = on_slices(network, inputs, self.run_length) if self.run_length > 1 else network(inputs)
         if isinstance(output, Posteriors) and known is not None:
             return output._replace(label=output.label._replace(sample=merge_unknown(output.label.sample, known)))
+        if isinstance(output, Draw) and known is not None:
+            return output._replace(logits=merge_unknown(output.logits, known))
         if not isinstance(output, Tensor):
             return output
         return output.float().contiguous() if known is None else merge_unknown(output.float().contiguous(), known)

@@ -150,3 +150,9 @@ def prepare_slices(batch: Data, device: torch.device, non_blocking: bool = False
     image, label = (batch[key].to(device, non_blocking=non_blocking) for key in ("image", "label"))
     known = batch.get("known")
     return (image, label) if known is None or known.all() else (image, label, (known,), {})
+
+
+def prepare_slices_and_labels(batch: Data, device: torch.device, non_blocking: bool = False) -> tuple[Any, ...]:
+    """The same for a network that sees the labels while it trains, as further channels."""
+    image, label, *rest = prepare_slices(batch, device, non_blocking)
+    return torch.cat([image, label], dim=1), label, *rest

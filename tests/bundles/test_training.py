@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -122,3 +123,13 @@ def test_the_bayeseg_paper_experiments_run_on_the_mscmrseg_layout(tmp_path, acdc
 def test_bayeseg_ablations_train_without_the_variational_terms(tmp_path, acdc, overlays, settings):
     assert train(acdc, tmp_path, *overlays, bundle="bayeseg", epochs=1, **settings) is None
     assert "likelihood" not in logged(tmp_path) and len(logged(tmp_path)["loss"]) == 5
+
+
+def test_the_probabilistic_unet_trains_on_its_posterior_and_segments_from_its_prior(tmp_path, acdc):
+    assert train(acdc, tmp_path / "run", "probabilistic_unet", bundle="bayeseg", epochs=3, crop_size=64) is None
+    scalars = logged(tmp_path / "run")
+    assert min(scalars["divergence"]) > 0 and scalars["segmentation"][-1] < scalars["segmentation"][0]
+    settings = {"bundle": "bayeseg", "weights": tmp_path / "run" / "model.pt"}
+    source = next(acdc.rglob("*01.nii*"))
+    first, second = (infer(source, tmp_path / name, "probabilistic_unet", **settings) for name in "ab")
+    np.testing.assert_array_equal(first.image("uncertainty.nii.gz"), second.image("uncertainty.nii.gz"))
