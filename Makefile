@@ -14,7 +14,7 @@ pytest: .venv/.test
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile -q
 
 benchmark: .venv/.test
-	$(BIN)/python -m tests.benchmarks.speed "$(ACDC)"
+	$(BIN)/python -m tests.benchmarks.speed "$(ACDC)" "$(CINE)"
 
 lint: .venv/.test
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""Time and peak memory of the bundles beside their peers: ``make benchmark ACDC=FOLDER``.
+"""Time and peak memory of the bundles beside their peers: ``make benchmark ACDC=FOLDER CINE=CINE``.
 
 Every measurement is a fresh process, timed after its imports. The contenders take turns, and the median counts.
 """
@@ -7,20 +7,25 @@ import contextlib
 import io
 import logging
 import multiprocessing
+import os
 import resource
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import fire
 import numpy as np
 from monai.bundle import create_workflow
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from custom_components import Phantom, bundle_path, find_cases
+from custom_components import Phantom, analyse, bundle_path, find_cases
+from custom_components.io.formats.reading import read_scan
+from custom_components.segmenting import segment
 from tests.benchmarks.peers import nnunet_pipeline, zoo_pipeline
 from tests.support.dicom import classic, save_dicom
 from tests.support.files import save_nifti, save_pairs
@@ -28,8 +33,9 @@ from tests.support.running import AXIAL, SAX, command, infer, run
 
 PEERS = {"zoo": zoo_pipeline, "nnU-Net size": nnunet_pipeline}
 ZOO, NNUNET = PEERS
-_REPEATED = ("1 volume", "30 volumes", "cine, NIfTI", "300 volumes", "cine, 300 frames")
-_A_TENTH_OF = {"300 volumes": "30 volumes", "cine, 300 frames": "cine, NIfTI"}
+_REPEATED = ("1 volume", "30 volumes", "real cine", "cine")
+_SHARED = ("30 volumes", "real cine", "50 training steps")
+_A_TENTH_OF = {"300 volumes": "30 volumes", "cine, 300 frames": "cine"}
 
 
 def _inference(contender, source, out, **settings):
@@ -42,6 +48,14 @@ def _inference(contender, source, out, **settings):
 def _evaluation(bundle, source, out):
     if error := infer(source, out, "evaluate", bundle=bundle, test_sets={"source": {}}).error:
         raise RuntimeError(error)
+
+
+def _command(_, source, out):
+    segment(source, out)
+
+
+def _analyse(_, source, out):
+    analyse(source)
 
 
 def _python_call(name, source, out):
@@ -81,14 +95,19 @@ def _volumes(folder, files, count):
     return folder
 
 
-def _cine(folder, phantom):
+def _cine(folder, image, affine):
     """Write a cine as 4D NIfTI, as DICOM and, for the zoo's pipeline, as a 3D file a frame."""
-    image, affine = phantom.image(), phantom.world_from_voxel
     save_nifti(folder / "nifti" / "cine.nii.gz", image, affine)
     save_dicom(folder / "dicom", classic(image, affine))
-    for frame in range(phantom.frames):
+    for frame in range(image.shape[3]):
         save_nifti(folder / "frames" / f"frame{frame}.nii.gz", image[..., frame], affine)
     return folder
+
+
+def _real_cine(folder, source):
+    """Repeat frames of the first cine in a folder until there are 30."""
+    scan = read_scan(find_cases(source).cases[0]["image"])
+    return _cine(folder, scan.voxels[..., np.arange(30) * scan.voxels.shape[3] // 30], scan.world_from_voxel)
 
 
 def _ten_beats(folder, phantom):
@@ -96,31 +115,33 @@ def _ten_beats(folder, phantom):
     return folder
 
 
-def _prepare(root, acdc, brief):
+def _prepare(root, acdc, real):
+    """Give each row's job, its contenders' inputs, and its settings."""
     files = [case["image"] for case in find_cases(acdc).cases if "_frame" in case["case"]]
     spread = [files[index] for index in np.linspace(0, len(files) - 1, 30).astype(int)]
     one, thirty = _volumes(root / "1", spread, 1), _volumes(root / "30", spread, 30)
     beat = Phantom(shape=(256, 216, 12), spacing_mm=(1.5, 1.5, 8), frames=30)
-    cine = _cine(root / "cine", beat)
-    stack, axial = (_cine(root / f"axial{frames}", Phantom(frames=frames).axial()) / "nifti" for frames in (1, 20))
+    cine, real = _cine(root / "cine", beat.image(), beat.world_from_voxel), _real_cine(root / "real", real)
+    axials = {frames: Phantom(frames=frames).axial() for frames in (1, 20)}
+    stack, axial = (_cine(root / f"ax{n}", own.image(), own.world_from_voxel) / "nifti" for n, own in axials.items())
     single, both = {SAX: one, "bayeseg": one, AXIAL: stack}, (SAX, "bayeseg")
-    jobs = {
-        "1 volume": (_inference, {ZOO: one, **single}),
-        "30 volumes": (_inference, dict.fromkeys((ZOO, NNUNET, *both), thirty)),
-        "cine, NIfTI": (_inference, {ZOO: cine / "frames", **dict.fromkeys(both, cine / "nifti"), AXIAL: axial}),
-    }
-    if brief:
-        return {name: (_inference, {who: jobs[name][1][who] for who in (ZOO, SAX)}) for name in _A_TENTH_OF.values()}
-    fine = Phantom(shape=(512, 512, 20), spacing_mm=(0.7, 0.7, 5), frames=5)
-    return jobs | {
-        "300 volumes": (_inference, {SAX: _volumes(root / "300", spread, 300)}),
-        "cine, 300 frames": (_inference, {SAX: _ten_beats(root / "long", beat)}),
-        "512 x 512 x 20 x 50": (_inference, dict.fromkeys(both, _ten_beats(root / "fine", fine))),
-        "cine, DICOM": (_inference, dict.fromkeys(both, cine / "dicom")),
-        "Python call": (_python_call, single),
-        "whole process": (_whole_process, single),
-        "evaluation": (_evaluation, dict.fromkeys(both, Path(acdc))),
-        "50 training steps": (_training, {**dict.fromkeys(both, Path(acdc)), AXIAL: save_pairs(root / "pairs", 3)}),
+    fine = _ten_beats(root / "fine", Phantom(shape=(512, 512, 20), spacing_mm=(0.7, 0.7, 5), frames=3))
+    return {
+        "1 volume": (_inference, {ZOO: one, **single}, {}),
+        "30 volumes": (_inference, dict.fromkeys((ZOO, NNUNET, *both), thirty), {}),
+        "real cine": (_inference, {ZOO: real / "frames", **dict.fromkeys(both, real / "nifti")}, {}),
+        "cine": (_inference, {**dict.fromkeys(both, cine / "nifti"), AXIAL: axial}, {}),
+        "300 volumes": (_inference, {SAX: _volumes(root / "300", spread, 300)}, {}),
+        "cine, 300 frames": (_inference, {SAX: _ten_beats(root / "long", beat)}, {}),
+        "512 x 512 x 20 x 30": (_inference, dict.fromkeys(both, fine), {}),
+        "the same with maps": (_inference, {"bayeseg": fine}, {"write_maps": True}),
+        "real cine, DICOM": (_inference, dict.fromkeys(both, real / "dicom"), {}),
+        "segment": (_command, {"1 volume": one, "30 volumes": thirty, "real cine": real / "dicom", "axial": axial}, {}),
+        "analyse": (_analyse, {"1 volume": one, "30 volumes": thirty, "real cine": real / "dicom", "axial": axial}, {}),
+        "Python call": (_python_call, single, {}),
+        "whole process": (_whole_process, {SAX: one}, {}),
+        "evaluation": (_evaluation, dict.fromkeys(both, Path(acdc)), {}),
+        "50 training steps": (_training, {**dict.fromkeys(both, Path(acdc)), AXIAL: save_pairs(root / "pairs", 3)}, {}),
     }
 
 
@@ -129,34 +150,49 @@ def _in_fresh_process(function, *arguments):
         return pool.apply(function, arguments)
 
 
-def main(acdc, repeats=3, brief=False, precision="auto"):
+def _beside_a_busy_process(name, job, source):
+    with mock.patch.dict(os.environ, OMP_NUM_THREADS="1"):
+        alone = _in_fresh_process(_measure, job, SAX, source, {})[0]
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+        try:
+            beside = _in_fresh_process(_measure, job, SAX, source, {})[0]
+        finally:
+            busy.kill()
+    print(f"{name:20} beside a busy process {beside:6.2f} s, {beside / alone:.2f} x one thread alone", flush=True)
+
+
+def main(acdc, cine, repeats=3, rows=None, contenders=None, precision="auto"):
     """Print a row for each job and contender.
 
     Args:
-        brief: only ``sax_segmentation`` and the zoo, on 30 volumes and the cine.
+        cine: a real short-axis cine, as a file or a folder of DICOM.
+        rows, contenders: only those of these names. The row ``busy`` is the shared machine.
         precision: the bundles' setting, in the jobs that segment files.
     """
     seconds = {}
     with tempfile.TemporaryDirectory() as root:
-        for name, (job, sources) in _in_fresh_process(_prepare, Path(root), acdc, brief).items():
-            settings = {"precision": precision} if job is _inference else {}
-            results = {who: [] for who in sources}
+        jobs = _in_fresh_process(_prepare, Path(root), acdc, cine)
+        for name in (name for name in jobs if name in (rows or jobs)):
+            job, sources, settings = jobs[name]
+            settings = settings | ({"precision": precision} if job is _inference else {})
+            results = {who: [] for who in sources if who in (contenders or sources)}
             for turn in range(repeats if name in _REPEATED else 1):
-                for who in (who for who in sources if who != NNUNET or not turn):
+                for who in (who for who in results if who != NNUNET or not turn):
                     results[who].append(_in_fresh_process(_measure, job, who, sources[who], settings))
-            seconds |= {(name, who): statistics.median(taken for taken, _ in results[who]) for who in sources}
-            for who in sources:
-                peak_mb = max(peak for _, peak in results[who])
-                line = f"{name:20} {who:17} {seconds[name, who]:6.2f} s {peak_mb:5.0f} MB"
+            seconds |= {(name, who): statistics.median(taken for taken, _ in results[who]) for who in results}
+            for who, measured in results.items():
+                line = f"{name:20} {who:17} {seconds[name, who]:6.2f} s {max(peak for _, peak in measured):5.0f} MB"
                 print(line, ", ".join(_ratios(seconds, name, who) if who in (SAX, "bayeseg") else ()), flush=True)
+        for name in _SHARED if "busy" in (rows or ["busy"]) else ():
+            _beside_a_busy_process(name, jobs[name][0], jobs[name][1][SAX])
 
 
 def _ratios(seconds, name, who):
     own = seconds[name, who]
     yield from (f"{seconds[name, peer] / own:.1f} x {peer}" for peer in PEERS if (name, peer) in seconds)
-    if name in _A_TENTH_OF:
+    if (_A_TENTH_OF.get(name), who) in seconds:
         yield f"{own / seconds[_A_TENTH_OF[name], who]:.1f} x the time of a tenth"
-    if who != SAX:
+    if who != SAX and (name, SAX) in seconds:
         yield f"{own / seconds[name, SAX]:.1f} x the time of {SAX}"
 
 
