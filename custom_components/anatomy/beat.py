@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from custom_components.anatomy.heart import Heart
+from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.phases import find_phases
 
 FEWEST_SLICES = 4
@@ -22,6 +23,7 @@ _BASAL_SLICES = 2
 # Leaving a slice must explain more frames than a dropout of two does.
 _LEAVING_COST = 2.5
 _FULL_SHARE = 0.6
+_SLAB_MM = 6.0
 
 
 def make_one_beat(heart: Heart) -> np.ndarray:
@@ -47,6 +49,38 @@ def make_one_beat(heart: Heart) -> np.ndarray:
             _soften_ends(mask[:, :, z], inside, allowed, values, areas_mm2[z] / size)
             allowed = inside
     return mask
+
+
+def make_one_oblique_beat(mask: np.ndarray, depth_mm: np.ndarray, labels: LabelSet) -> np.ndarray:
+    """Do the same for (N, frames) voxels that lie at (N,) depths along the long axis, with slabs for slices.
+
+    The base crosses such slabs gradually, so none is dropped or filled for being only partly ventricle.
+    """
+    slabs = ((depth_mm - depth_mm.min()) // _SLAB_MM).astype(int)
+    planes = [mask[slabs == z][:, None] for z in range(slabs.max() + 1)]
+    counts = {value: np.array([(one == value).sum((0, 1)) for one in planes]) for value in (labels.lv, labels.rv)}
+    widest = int(counts[labels.lv].sum(1).argmax())
+    size = _smooth(counts[labels.lv][widest:].sum(0))
+    ed, systole = int(size.argmax()), size < (size.min() + size.max()) / 2
+    for values in ([labels.lv, labels.myo], [labels.rv]):
+        areas, allowed = counts[values[0]], np.ones(len(size), bool)
+        for z in range(widest, len(planes)):
+            _steady(planes[z], areas[z], values)
+        for z in reversed(range(widest)):
+            atrial = systole & (areas[z] > _ATRIAL_SHARE * np.roll(areas[z], 1 - ed)[:3].max())
+            sound = np.where(systole, areas[z] > 0, _without_dropouts(areas[z])) & ~atrial & allowed
+            allowed = _best_stretch(np.where(allowed, 2.0 * sound - 1, -np.inf), ed)
+            for frame in np.flatnonzero((atrial | ~allowed) & (areas[z] > 0)):
+                _paint(planes[z][..., frame], np.zeros_like(planes[z][..., frame]), values)
+            _fill(planes[z], allowed & ~systole, sound & allowed, values)
+    mended = np.empty_like(mask)
+    for z, own in enumerate(planes):
+        mended[slabs == z] = own[:, 0]
+    return mended
+
+
+def _without_dropouts(areas: np.ndarray) -> np.ndarray:
+    return areas > _DROPOUT_SHARE * ndimage.grey_closing(areas, 3, mode="wrap")
 
 
 def _smooth(curves: np.ndarray) -> np.ndarray:
@@ -78,7 +112,7 @@ def _best_stretch(evidence: np.ndarray, held: int) -> np.ndarray:
 
 def _steady(planes: np.ndarray, areas_mm2: np.ndarray, values: list[int]) -> None:
     """Below the base, fill dropouts and remove visits. Where the apex's cavity closes, its wall stays."""
-    sound = areas_mm2 > _DROPOUT_SHARE * ndimage.grey_closing(areas_mm2, 3, mode="wrap")
+    sound = _without_dropouts(areas_mm2)
     if sound.all() or not sound.any():
         return
     inside = _best_stretch(2.0 * sound - 1, int(np.where(sound, _smooth(areas_mm2), -1).argmax()))

@@ -14,9 +14,6 @@ _SMALLEST_HEART_ML = 1.5
 _SMALLEST_FIELD_MM = 90.0
 _END_MM = 12.0
 _OPEN_SHARE = 0.12
-_OVAL_RATIO = 1.4
-_TILT_DEG = 35.0
-_FLATTENED_RATIO, _FLATTENED_TILT_DEG, _DILATED_RV_RATIO, _SURE = 1.8, 20.0, 1.3, 0.87
 _ADVICE = {
     SHORT_AXIS: "Check that this is a short-axis stack. For an axial one use ax2sax_adaptation; if the blood is not "
     "bright, use bayeseg.",
@@ -44,35 +41,6 @@ class NoHeart(Check):
                 "the voxel size in the header."
             )
         yield Doubt(f"No heart was found. {advice}", withholds="all")
-
-
-class WrongView(Check):
-    """In short axis the LV is round and stays in place. Headers cannot tell: those without orientation look axial."""
-
-    views = (SHORT_AXIS,)
-
-    def of_case(self, case: Case) -> Iterator[Doubt]:
-        heart, shapes = case.heart, []
-        for z, position_mm in enumerate(np.cumsum(heart.slab_mm)):
-            plane = heart.mask[:, :, z, case.ed_frame]
-            points_mm = np.argwhere((plane == case.labels.lv) | (plane == case.labels.myo)) * heart.pixel_mm
-            if len(points_mm) * heart.pixel_area_mm2 > 5 * SMALLEST_AREA_MM2:
-                minor, major = np.linalg.eigvalsh(np.cov(points_mm.T))
-                shapes.append((len(points_mm), np.sqrt(major / max(minor, 1e-6)), position_mm, *points_mm.mean(axis=0)))
-        if not shapes:
-            return
-        sizes, ratios, positions_mm, *centres_mm = np.array(shapes).T
-        drift = np.polyfit(positions_mm, np.transpose(centres_mm), 1, w=np.sqrt(sizes))[0] if len(shapes) > 2 else 0
-        ratio, tilt_deg = np.average(ratios, weights=sizes), np.degrees(np.arctan(np.linalg.norm(drift)))
-        lv_ml, rv_ml = (heart.volumes_ml[key][case.ed_frame] for key in ("lv", "rv"))
-        # A dilated RV flattens the septum. That LV stays in place, and the network is at home with it.
-        flattened = rv_ml > _DILATED_RV_RATIO * lv_ml and tilt_deg < _FLATTENED_TILT_DEG
-        oval = ratio >= (_FLATTENED_RATIO if flattened and case.values.get("confidence", 1) >= _SURE else _OVAL_RATIO)
-        if oval or tilt_deg >= _TILT_DEG:
-            yield Doubt(
-                "The LV is oval or runs obliquely through the slices, as in an axial or long-axis view. "
-                "Check the view: this bundle needs short-axis slices, and ax2sax_adaptation takes axial ones."
-            )
 
 
 class BrokenRing(Check):

@@ -37,9 +37,16 @@ def resample(volume: Tensor, voxel_from_target: Tensor, shape: list[int]) -> Ten
     sides = [(2 * voxel_from_target[:, axis]) / volume.shape[2 + axis] for axis in (2, 1, 0)]
     corner = torch.stack([sides[place][:, 3] + 1 / volume.shape[4 - place] - 1 for place in range(3)], dim=1)
     steps = torch.stack(sides, dim=1)
-    x, y, z = [torch.arange(shape[axis]).to(steps)[None, :, None] * steps[:, None, :, axis] for axis in range(3)]
+    # On a CPU, grid_sample shares only a batch out among its threads. So a lone volume is sampled in parts.
+    parts = 4 if volume.shape[0] == 1 else 1
+    sizes = [-(-shape[0] // parts) * parts, shape[1], shape[2]]
+    x, y, z = [torch.arange(sizes[axis]).to(steps)[None, :, None] * steps[:, None, :, axis] for axis in range(3)]
     points = (corner[:, None, None] + x[:, :, None] + y[:, None])[:, :, :, None] + z[:, None, None]
-    return functional.grid_sample(volume, points, align_corners=False)
+    if parts == 1:
+        return functional.grid_sample(volume, points, align_corners=False)
+    copies, points = volume.expand(parts, -1, -1, -1, -1), points.reshape(parts, -1, shape[1], shape[2], 3)
+    sampled = functional.grid_sample(copies, points, align_corners=False)
+    return sampled.transpose(0, 1).flatten(1, 2)[None, :, : shape[0]]
 
 
 def warp(volume: Tensor, motion: Tensor) -> Tensor:

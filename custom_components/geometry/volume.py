@@ -62,8 +62,10 @@ class Grid:
         indices, room = self.to_indices(points_mm), margin_mm / self.spacing_mm
         return bool(((indices >= room) & (indices <= torch.tensor(self.shape) - 1 - room)).all())
 
-    def no_finer_than(self, spacing_mm: float) -> "Grid":
-        """Give a grid over the same field whose steps are at least ``spacing_mm``."""
+    def no_finer_than(self, spacing_mm: float, slack: float = 1.0) -> "Grid":
+        """Give a grid over the same field whose steps are at least ``spacing_mm``; itself, if they have that share."""
+        if self.spacing_mm.min() >= slack * spacing_mm:
+            return self
         step = (spacing_mm / self.spacing_mm).clamp(min=1)
         shape = ((torch.tensor(self.shape) - 1) / step).ceil().long() + 1
         return Grid(tuple(shape.tolist()), self.world_from_voxel @ affine_from(step.diag()[None], torch.zeros(1, 3))[0])

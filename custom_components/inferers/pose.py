@@ -1,6 +1,7 @@
 """Finding the ventricles and their long axis in an axial stack."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +20,13 @@ _START_STEP_MM = 70.0
 _SAME_PLACE_MM = 45.0
 _MOST_PLACES = 3
 _SCOUT_MM = torch.tensor([190.0, 190.0, 170.0])
-_SCOUT_SLICE_MM = 7.0
+_SCOUT_SLICE_MM = 8.0
 _FEWEST_RINGS = 4
 _AGREEMENT_DEG = 25.0
 _BASE_TRUST = 0.3
+# Both ventricles and the wall.
+_ADULT_ML = 280.0
+_SMALLEST_SCALE = 0.6
 _UNSETTLED = (
     "The heart's long axis could not be confirmed. Look at the resliced stack, and check that the header gives the "
     "true orientation."
@@ -30,10 +34,14 @@ _UNSETTLED = (
 
 
 class Finding(NamedTuple):
-    """The direction from apex to base, and (N, 3) points that the ventricles cover, in RAS millimetres."""
+    """The direction from apex to base, and (N, 3) points that the ventricles cover, in RAS millimetres.
+
+    ``scale`` is a small heart's size relative to an adult's, and otherwise 1.
+    """
 
     long_axis: Tensor
     points_mm: Tensor
+    scale: float = 1.0
     doubts: tuple[str, ...] = ()
 
 
@@ -65,17 +73,25 @@ def find_pose(
     guesses = _localise(stack.coarsened(reslicer.network.grid_mm), reslicer.network, grid_shape, looks)
     if long_axis is not None:
         guesses, fit_weight = [guess._replace(long_axis=long_axis) for guess in guesses], 0
-    scouted = ((guess, _scout(stack, guess, reslicer)) for guess in guesses)
-    guess, seen = max(
-        scouted, key=lambda pair: (_BASE_TRUST + pair[0].votes) * float(reslicer.heart_likeness(pair[1].voxels).sum())
-    )
-    points_mm = seen.grid.to_world(seen.voxels[0].nonzero()) if seen.voxels.any() else guess.centre_mm[None]
+    scouted = []
+    for guess in guesses:
+        seen = _scout(stack, guess, reslicer)
+        fitted = fit_long_axis(seen, reslicer.labels)
+        confirmed = fitted is not None and plane_angle_deg(fitted, guess.long_axis) <= _AGREEMENT_DEG
+        trust = (_BASE_TRUST + guess.votes) * float(reslicer.heart_likeness(seen.voxels).sum())
+        scouted.append((trust, guess, seen, fitted if confirmed else None))
+        if confirmed and guess.votes > 0.5:
+            break
+    _, guess, seen, fitted = max(scouted, key=itemgetter(0))
+    held = seen.voxels[0].nonzero()
+    heart_ml = len(held) * float(seen.grid.spacing_mm.prod()) / 1000
+    scale = min(max((heart_ml / _ADULT_ML) ** (1 / 3), _SMALLEST_SCALE), 1)
+    found = Finding(guess.long_axis, seen.grid.to_world(held) if len(held) else guess.centre_mm[None], scale)
     if not fit_weight:
-        return Finding(guess.long_axis, points_mm)
-    fitted = fit_long_axis(seen, reslicer.labels)
-    if fitted is None or plane_angle_deg(fitted, guess.long_axis) > _AGREEMENT_DEG:
-        return Finding(guess.long_axis, points_mm, (_UNSETTLED,))
-    return Finding(functional.normalize(guess.long_axis.lerp(fitted, fit_weight), dim=0), points_mm)
+        return found
+    if fitted is None:
+        return found._replace(doubts=(_UNSETTLED,))
+    return found._replace(long_axis=functional.normalize(guess.long_axis.lerp(fitted, fit_weight), dim=0))
 
 
 def fit_long_axis(seen: Volume, classes: LabelSet) -> Tensor | None:

@@ -43,19 +43,24 @@ class Reslicer:
         self.network: Ax2Sax = copy.deepcopy(network, folded).eval()
         self.spacing_mm, self.labels = network.spacing_mm, labels
 
-    def lay(self, centre_mm: Tensor, long_axis: Tensor, extent_mm: Tensor, slice_mm: float) -> Reslice:
-        """Lay slices across ``long_axis``, over at least a (3,) extent."""
-        sides = [_SIZE_MULTIPLE * math.ceil(side / self.spacing_mm / _SIZE_MULTIPLE) for side in extent_mm[:2].tolist()]
+    def lay(
+        self, centre_mm: Tensor, long_axis: Tensor, extent_mm: Tensor, slice_mm: float, scale: float = 1.0
+    ) -> Reslice:
+        """Lay slices across ``long_axis``, over at least a (3,) extent. ``scale`` shrinks their pixels and distance."""
+        pixel_mm, slice_mm = self.spacing_mm * scale, slice_mm * scale
+        sides = [_SIZE_MULTIPLE * math.ceil(side / pixel_mm / _SIZE_MULTIPLE) for side in extent_mm[:2].tolist()]
         shape = (*sides, math.ceil(extent_mm[2] / slice_mm) + 1)
-        centred = Grid.centred(shape, (self.spacing_mm, self.spacing_mm, slice_mm), torch.eye(4))
+        centred = Grid.centred(shape, (pixel_mm, pixel_mm, slice_mm), torch.eye(4))
         pose = torch.cat([euler_from_rotation(rotation_onto(long_axis[None])), centre_mm[None]], dim=1)
         return Reslice(pose, centred, Grid(shape, self.network.euler2affine(pose)[0][0] @ centred.world_from_voxel))
 
-    def lay_around(self, points_mm: Tensor, long_axis: Tensor, margin_mm: Tensor | float, slice_mm: float) -> Reslice:
+    def lay_around(
+        self, points_mm: Tensor, long_axis: Tensor, margin_mm: Tensor, slice_mm: float, scale: float = 1.0
+    ) -> Reslice:
         """Lay slices across ``long_axis``, over (N, 3) points and a margin."""
         axes = rotation_onto(long_axis[None])[0]
         low, high = (points_mm @ axes).aminmax(dim=0)
-        return self.lay(axes @ (low + high) / 2, long_axis, high - low + 2 * margin_mm, slice_mm)
+        return self.lay(axes @ (low + high) / 2, long_axis, high - low + 2 * margin_mm, slice_mm, scale)
 
     def segment(self, stack: Volume, reslice: Reslice, onto: Grid | None = None) -> Volume:
         """Give the probabilities of the foreground classes on a grid, by default the reslice's own."""

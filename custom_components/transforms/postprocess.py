@@ -8,12 +8,15 @@ from monai.config import KeysCollection
 from monai.transforms import MapTransform
 from scipy import ndimage
 
-from custom_components.anatomy.beat import FEWEST_SLICES, make_one_beat
+from custom_components.anatomy.beat import FEWEST_SLICES, make_one_beat, make_one_oblique_beat
 from custom_components.anatomy.heart import Heart
 from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.phases import FEWEST_FRAMES, closes_its_cycle
 from custom_components.geometry.grids import bounding_box
 from custom_components.transforms.stack import Data, VoxelTransform, affine_of, from_voxels, to_voxels
+
+# Under this key, post-processing finds the grid of the plane that was found in an axial stack.
+SHORT_AXIS_GRID = "short_axis"
 
 
 class KeepLargestComponentd(VoxelTransform):
@@ -73,7 +76,7 @@ class CloseSlicesd(VoxelTransform):
 
 
 class OneBeatd(MapTransform):
-    """Make a short-axis cine's labels move as one heart can; see :mod:`custom_components.anatomy.beat`.
+    """Make a cine's labels move as one heart can; see :mod:`custom_components.anatomy.beat`.
 
     Fewer frames than make a beat, and frames whose LV does not end as it began, are left as they are.
     """
@@ -90,7 +93,14 @@ class OneBeatd(MapTransform):
                 continue
             heart = Heart.of(voxels, voxels, affine_of(result[key]), labels=self.labels)
             if heart.mask.shape[2] >= FEWEST_SLICES and heart.mask.any() and closes_its_cycle(heart):
-                voxels = voxels.copy(order="F")
-                heart.view(voxels)[:] = make_one_beat(heart)
+                voxels, plane = voxels.copy(order="F"), data.get(SHORT_AXIS_GRID)
+                heart.view(voxels)[:] = _along(heart, plane.normal.numpy()) if plane else make_one_beat(heart)
                 result[key] = from_voxels(voxels, result[key])
         return result
+
+
+def _along(heart: Heart, baseward: np.ndarray) -> np.ndarray:
+    mask, held = heart.mask.copy(order="F"), heart.mask.max(axis=3) > 0
+    depth_mm = np.argwhere(held) @ heart.world_from_voxel[:3, :3].T @ -baseward
+    mask[held] = make_one_oblique_beat(mask[held], depth_mm, heart.labels)
+    return mask

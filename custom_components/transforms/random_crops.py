@@ -19,6 +19,11 @@ def uniform(count: int, low: float, high: float) -> Tensor:
     return torch.empty(count, 1, 1, 1).uniform_(low, high)
 
 
+def uniform_by_run(count: int, run_length: int, low: float, high: float) -> Tensor:
+    """Draw (count, 1, 1, 1) values, of which the slices of a run share one."""
+    return uniform(count // run_length, low, high).repeat_interleave(run_length, 0)
+
+
 def log_uniform(count: int, low: float, high: float) -> Tensor:
     """Draw (count, 1, 1, 1) factors, for which halving is as likely as doubling."""
     return uniform(count, math.log(low), math.log(high)).exp()

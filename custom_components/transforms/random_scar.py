@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -9,7 +10,7 @@ from torch.nn import functional
 
 from custom_components.anatomy.labels import LabelSet
 from custom_components.geometry.sampling import centred_points
-from custom_components.transforms.random_crops import coin, smooth_field, uniform
+from custom_components.transforms.random_crops import coin, smooth_field, uniform_by_run
 from custom_components.transforms.random_intensity import blur, share_of
 from custom_components.transforms.stack import Data
 
@@ -36,12 +37,8 @@ class RandPaintedInfarct:
 
     def __call__(self, batch: Data) -> Data:
         image, label, infarct = batch["image"], batch["label"].clone(), self.labels.value("infarct")
-        run_length = batch.get("run_length", 1)
-        runs, wall, blood = len(image) // run_length, share_of(label, self.labels.myo), share_of(label, self.labels.lv)
-
-        def draw(*bounds: float) -> Tensor:
-            return uniform(runs, *bounds).repeat_interleave(run_length, 0)
-
+        wall, blood = share_of(label, self.labels.myo), share_of(label, self.labels.lv)
+        draw = partial(uniform_by_run, len(image), batch.get("run_length", 1))
         chosen = (draw(0, 1) < self.prob) & batch["known"][:, infarct, None, None, None] & coin(len(image), 0.85)
         x, y = (side - _mean(side, blood) for side in centred_points(image.shape[2]).unbind(-1))
         off_deg = ((torch.atan2(x, y) - draw(0, 2 * math.pi)).rad2deg() % 360 - 180).abs()

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from custom_components.anatomy.heart import apex_first
 from custom_components.anatomy.labels import LabelSet
+from custom_components.cores import sharing_cores
 from custom_components.errors import InputError
 from custom_components.geometry.grids import bounding_box
 from custom_components.geometry.sampling import class_shares, resize
@@ -41,6 +42,8 @@ class SliceDataset(Dataset):
         cut_end_mm: in a stack that was cut to its LV, the LV and its wall count as not drawn this far from either end.
             With nothing beyond to set against them, such slices teach that any round pool at the base is ventricle,
             and that an apex never closes.
+        open_base_mm: in a whole stack, each ventricle counts as not drawn this far above its top. Experts take or leave
+            a thick slice whole, so their ventricles end short of the valves.
     """
 
     def __init__(
@@ -52,6 +55,7 @@ class SliceDataset(Dataset):
         labels: LabelSet | None = None,
         end_repeats: int = 0,
         cut_end_mm: float = 0.0,
+        open_base_mm: float = 0.0,
     ) -> None:
         self.run_length, self.spacing_mm, self.labels = run_length, spacing_mm, labels or LabelSet()
         steps = runnable(transform)
@@ -62,10 +66,14 @@ class SliceDataset(Dataset):
             for cohort in group_by(data, lambda case: case.get("cohort")):
                 stacks = []
                 for case in cohort:
-                    stacks += self._stacks(prepare(case))
+                    with sharing_cores():
+                        stacks += self._stacks(prepare(case))
                     progress.update()
                 cut = _are_cut(stacks)
-                stacks = [self._without_ends(stack, cut_end_mm) for stack in stacks] if cut else stacks
+                stacks = [
+                    self._without_ends(stack, cut_end_mm) if cut else self._with_open_base(stack, open_base_mm)
+                    for stack in stacks
+                ]
                 own = [
                     {**stack, "z": z, "cut": cut}
                     for stack in stacks
@@ -93,11 +101,23 @@ class SliceDataset(Dataset):
             items += [_at({**item, "z": z, "run_length": self.run_length}) for z in run]
         return items
 
-    def _ends(self, stack: Data) -> list[int]:
+    def _from_base(self, stack: Data) -> tuple[np.ndarray, np.ndarray]:
+        """Give the slices' indices from base to apex, and their labels."""
         labels = stack["stack"][1].numpy()
         order = np.arange(len(labels))[:: -1 if apex_first(labels.T[..., None], self.labels) else 1]
-        cavity, wall = ((labels[order] == value).any(axis=(1, 2)) for value in (self.labels.lv, self.labels.myo))
+        return order, labels[order]
+
+    def _ends(self, stack: Data) -> list[int]:
+        order, labels = self._from_base(stack)
+        cavity, wall = ((labels == value).any(axis=(1, 2)) for value in (self.labels.lv, self.labels.myo))
         return order[(np.arange(len(order)) <= cavity.argmax()) | (wall & ~cavity)].tolist()
+
+    def _with_open_base(self, stack: Data, depth_mm: float) -> Data:
+        (order, labels), drawn = self._from_base(stack), stack["drawn"].clone()
+        for value in {self.labels.lv, self.labels.myo, self.labels.rv} & set(range(drawn.shape[1])):
+            top = (labels == value).any(axis=(1, 2)).argmax()
+            drawn[order[max(top - round(depth_mm / stack["slice_mm"]), 0) : top].tolist(), value] = False
+        return {**stack, "drawn": drawn}
 
     def _without_ends(self, stack: Data, depth_mm: float) -> Data:
         images, labels, drawn = stack["stack"][0], stack["stack"][1].clone(), stack["drawn"].clone()

@@ -9,6 +9,8 @@ from custom_components import OneBeatd
 from custom_components.anatomy.heart import Heart
 from custom_components.anatomy.phases import find_phases
 from custom_components.geometry.grids import reorient
+from custom_components.geometry.volume import Grid
+from custom_components.transforms.postprocess import SHORT_AXIS_GRID
 from custom_components.transforms.stack import to_voxels
 from tests.support.files import CachedPhantom
 from tests.support.strategies import orientations
@@ -123,3 +125,27 @@ def test_a_heart_keeps_its_place_in_the_patient():
     ]
     np.testing.assert_allclose(*centres, atol=1e-6)
     assert heart.file_slices == list(range(11, -1, -1))
+
+
+OBLIQUE = CachedPhantom(frames=10).axial()
+BASEWARD = -CachedPhantom().world_from_voxel[:3, 2] / 10
+
+
+def oblique_beat(mask):
+    pred = MetaTensor(torch.from_numpy(np.moveaxis(mask, -1, 0).copy()), affine=torch.tensor(OBLIQUE.world_from_voxel))
+    plane = Grid((1, 1, 1), torch.tensor(CachedPhantom().world_from_voxel))
+    return to_voxels(OneBeatd("pred")({"pred": pred, SHORT_AXIS_GRID: plane})["pred"])
+
+
+def test_an_axial_beat_keeps_a_descending_base_and_loses_an_atrium_and_a_dropout():
+    mask = OBLIQUE.mask()
+    height_mm = np.moveaxis(np.indices(OBLIQUE.shape), 0, -1) @ OBLIQUE.world_from_voxel[:3, :3].T @ BASEWARD
+    depth_mm = (height_mm[mask[..., 0] > 0].max() - height_mm)[..., None]
+    mask *= depth_mm >= 15 * np.array([0, 0.15, 0.5, 0.85, 1, 0.9, 0.75, 0.5, 0.25, 0.1])
+    assert (oblique_beat(mask) != mask).sum() < 1e-3 * np.count_nonzero(mask[..., 4])
+    faulty = mask.copy()
+    faulty[..., 3:6] = np.where((depth_mm < 5) & (OBLIQUE.mask()[..., [0]] == 3), 3, faulty[..., 3:6])
+    faulty[..., 8] *= (np.abs(depth_mm[..., 0] - 42) > 6) | (faulty[..., 8] != 1)
+    for value in (3, 1):
+        true, before, after = (areas(one, value).sum(0) for one in (mask, faulty, oblique_beat(faulty)))
+        assert np.abs(before / true - 1).max() > 0.1 and np.abs(after / true - 1).max() < 0.04

@@ -148,3 +148,16 @@ def test_the_task_networks_overlay_trains(tmp_path):
     data = save_acdc(tmp_path / "in", 2)
     assert run(SAX, "train", task, dataset_dir=data, output_dir=tmp_path / "run", epochs=1) is None
     assert logged(tmp_path / "run")["val_mean_dice"][0] > 0.7
+
+
+@pytest.mark.parametrize("scale", [0.65, 1.0])
+def test_the_volumes_of_a_child_and_an_adult_are_near_the_truth(tmp_path, scale):
+    phantom = replace(AXIAL_STILL, scale=scale, spacing_mm=(1.6, 1.6, 6 * scale))
+    row = segment(tmp_path, phantom.image(), phantom.world_from_voxel).row
+    assert float(row["lv_ml"]) == pytest.approx(phantom.volumes_ml(0)["lv_ml"], rel=0.08)
+    assert float(row["rv_ml"]) == pytest.approx(phantom.volumes_ml(0)["rv_ml"], rel=0.15)
+
+
+def test_a_short_axis_stack_is_flagged_as_such(tmp_path):
+    row = segment(tmp_path, STILL.image(), STILL.world_from_voxel).row
+    assert row["status"] == "check" and "degrees from axial" in row["message"]

@@ -9,7 +9,7 @@ import torch
 from monai.bundle import ConfigParser
 from monai.losses import DiceCELoss
 
-from custom_components import RandBorrowedLook, RandHeartCrops
+from custom_components import RandBorrowedLook, RandHeartCrops, RandObliqueCrops
 from custom_components.losses.partial import merge_unknown
 from tests.bundles.test_recipes import SMALL
 from tests.support.files import CachedPhantom, overlap, save_acdc, save_nifti
@@ -128,3 +128,14 @@ def test_the_shipped_recipe_trains(tmp_path):
     )
     trained = torch.load(tmp_path / "run" / "checkpoint.pt")["recipe"]["cases"]
     assert {case.split("_")[0] for case in trained} == {"acdc", "chla", "sunnybrook"}
+
+
+def test_above_an_open_base_a_slanted_crop_leaves_the_lv_unknown_only_where_it_passes_that_slice(tmp_path):
+    dataset = dataset_of(**save_partial(tmp_path), open_base_mm=10)
+    (above,) = {item["z"] for item in dataset.data if not item["known"][3]}
+    assert above in (0, 9) and not dataset.data[above]["label"].any()
+    torch.manual_seed(0)
+    batch = RandObliqueCrops(oblique_prob=1, far_prob=0)(dataset.__getitems__([above] * 40))
+    shares = batch["known"][:, 3].float().mean((1, 2))
+    assert ((shares > 0.5) & (shares < 0.95)).any() and not batch["label"][~batch["known"]].any()
+    assert batch["known"][:, 2, 0, 0].all() and not batch["known"][:, 2, 64, 64].all()

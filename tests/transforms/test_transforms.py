@@ -64,7 +64,8 @@ def test_a_batch_is_whole_runs_of_consecutive_slices_cut_alike(kind, depth):
     for run in (items[:3], items[3:]):
         assert [item["z"] for item in run] in (np.arange(-2, depth)[:, None] + range(3)).clip(0, depth - 1).tolist()
         assert all(item["stack"] is run[0]["stack"] for item in run)
-    runs = kind(drift_mm=0, far_prob=0)(items)["label"].unflatten(0, (2, 3))
+    level = {"oblique_prob": 0} if kind is cc.RandObliqueCrops else {}
+    runs = kind(drift_mm=0, far_prob=0, **level)(items)["label"].unflatten(0, (2, 3))
     torch.testing.assert_close(runs, runs[:, :1].expand_as(runs))
     assert not torch.allclose(*runs)
 

@@ -1,0 +1,63 @@
+"""Checks that a stack is in the view that its bundle takes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from custom_components.anatomy.doubts import Doubt
+from custom_components.anatomy.views import AXIAL, SHORT_AXIS
+from custom_components.case import Case
+from custom_components.checks.base import SMALLEST_AREA_MM2, Check
+
+_OVAL_RATIO, _TILT_DEG = 1.4, 35.0
+_FLATTENED_RATIO, _FLATTENED_TILT_DEG, _DILATED_RV_RATIO, _SURE = 1.8, 20.0, 1.3, 0.87
+# Thinner slices make a volume, which reslices well whichever way it was cut.
+_THICK_MM, _OFF_AXIAL_DEG = 4.0, 30.0
+
+
+class WrongView(Check):
+    """In short axis the LV is round and stays in place. Headers cannot tell: those without orientation look axial."""
+
+    views = (SHORT_AXIS,)
+
+    def of_case(self, case: Case) -> Iterator[Doubt]:
+        if (shape := _lv_shape(case)) is None:
+            return
+        ratio, tilt_deg = shape
+        lv_ml, rv_ml = (case.heart.volumes_ml[key][case.ed_frame] for key in ("lv", "rv"))
+        # A dilated RV flattens the septum. That LV stays in place, and the network is at home with it.
+        flattened = rv_ml > _DILATED_RV_RATIO * lv_ml and tilt_deg < _FLATTENED_TILT_DEG
+        oval = ratio >= (_FLATTENED_RATIO if flattened and case.values.get("confidence", 1) >= _SURE else _OVAL_RATIO)
+        if oval or tilt_deg >= _TILT_DEG:
+            yield Doubt(
+                "The LV is oval or runs obliquely through the slices, as in an axial or long-axis view. "
+                "Check the view: this bundle needs short-axis slices, and ax2sax_adaptation takes axial ones."
+            )
+
+
+class NotAxial(Check):
+    """By its header, a stack of thick slices lies far from the axial plane."""
+
+    views = (AXIAL,)
+
+    def of_case(self, case: Case) -> Iterator[Doubt]:
+        normal = np.cross(*case.heart.world_from_voxel[:3, :2].T)
+        off_deg = np.degrees(np.arctan2(np.linalg.norm(normal[:2]), abs(normal[2])))
+        if off_deg > _OFF_AXIAL_DEG and case.heart.slab_mm.mean() >= _THICK_MM:
+            yield Doubt(f"The slices lie {off_deg:.0f} degrees from axial. Short-axis ones need sax_segmentation.")
+
+
+def _lv_shape(case: Case) -> tuple[float, float] | None:
+    """Give the ratio of the axes of the LV with its wall in the slices, and the angle at which it runs through them."""
+    heart, shapes = case.heart, []
+    for z, position_mm in enumerate(np.cumsum(heart.slab_mm)):
+        plane = heart.mask[:, :, z, case.ed_frame]
+        points_mm = np.argwhere((plane == case.labels.lv) | (plane == case.labels.myo)) * heart.pixel_mm
+        if len(points_mm) * heart.pixel_area_mm2 > 5 * SMALLEST_AREA_MM2:
+            minor, major = np.linalg.eigvalsh(np.cov(points_mm.T))
+            shapes.append((len(points_mm), np.sqrt(major / max(minor, 1e-6)), position_mm, *points_mm.mean(axis=0)))
+    if not shapes:
+        return None
+    sizes, ratios, positions_mm, *centres_mm = np.array(shapes).T
+    drift = np.polyfit(positions_mm, np.transpose(centres_mm), 1, w=np.sqrt(sizes))[0] if len(shapes) > 2 else 0
+    return np.average(ratios, weights=sizes), np.degrees(np.arctan(np.linalg.norm(drift)))
