@@ -13,6 +13,7 @@ from custom_components.cores import sharing_cores
 from custom_components.errors import InputError
 from custom_components.geometry.patches import Patches
 from custom_components.geometry.volume import Grid
+from custom_components.transforms.postprocess import LONG_AXIS
 from custom_components.transforms.stack import affine_of
 
 FIELD_OF_VIEW_MM = (20, 1000)
@@ -56,7 +57,9 @@ class Prediction:
     def as_tensor(self, image: MetaTensor) -> MetaTensor:
         """Give the labels as (frames, X, Y, Z), with the metadata and any batch axis of their image."""
         labels = torch.from_numpy(np.moveaxis(self.labels, -1, 0))
-        pred = MetaTensor(labels[None] if image.ndim == 5 else labels, meta=dict(image.meta))
+        meta = {**image.meta, "affine": torch.from_numpy(self.world_from_voxel).view(image.affine.shape)}
+        meta |= {LONG_AXIS: self.short_axis.normal[None]} if self.short_axis else {}
+        pred = MetaTensor(labels[None] if image.ndim == 5 else labels, meta=meta)
         pred.is_batch = image.is_batch
         return pred
 

@@ -17,12 +17,10 @@ from custom_components.inferers.prediction import CaseInferer, Prediction
 from custom_components.inferers.stock import FrameByFrame
 from custom_components.inferers.streaming import HELD_VOXELS, StreamedCine, can_stream
 from custom_components.io.formats.scan import Scan
-from custom_components.transforms.postprocess import SHORT_AXIS_GRID
 from custom_components.transforms.stack import (
     Data,
     OrientStackd,
     affine_of,
-    from_voxels,
     original_grid,
     thick_axis,
     to_voxels,
@@ -75,14 +73,12 @@ class Segmenter:
         with torch.no_grad():
             frames = cine or image.as_tensor().to(self.device)
             found = self.inferer.for_case(item).predict(frames, affine_of(image), self.prepared)
-        if streams and image is given and voxels.shape[3] > 1:
+        if image is not given:
+            labels = regrid(found.labels, found.world_from_voxel, affine_of(given), given.shape[1:], labels=True)
+            found = replace(found, labels=labels, world_from_voxel=affine_of(given))
+        elif streams and voxels.shape[3] > 1:
             found = _around_heart(found)
-            pred = from_voxels(found.labels, given, found.world_from_voxel)
-        else:
-            grid = affine_of(given), given.shape[1:]
-            pred = from_voxels(regrid(found.labels, found.world_from_voxel, *grid, labels=True), given)
-            pred.applied_operations = []
-        return found, {**data, "pred": pred, SHORT_AXIS_GRID: found.short_axis}
+        return found, {**data, "pred": found.as_tensor(given)}
 
 
 def _around_heart(found: Prediction) -> Prediction:

@@ -6,17 +6,20 @@ from typing import Any
 import numpy as np
 from monai.config import KeysCollection
 from monai.transforms import MapTransform
+from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from custom_components.anatomy.beat import FEWEST_SLICES, make_one_beat, make_one_oblique_beat
 from custom_components.anatomy.heart import Heart
 from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.phases import FEWEST_FRAMES, closes_its_cycle
+from custom_components.anatomy.views import AXIAL, View
 from custom_components.geometry.grids import bounding_box
 from custom_components.transforms.stack import Data, VoxelTransform, affine_of, from_voxels, to_voxels
 
-# Under this key, post-processing finds the grid of the plane that was found in an axial stack.
-SHORT_AXIS_GRID = "short_axis"
+# The key in an axial mask's metadata of its (1, 3) direction towards the base. An inferer can give a transform no more
+# than that tensor.
+LONG_AXIS = "long_axis"
 
 
 class KeepLargestComponentd(VoxelTransform):
@@ -78,29 +81,30 @@ class CloseSlicesd(VoxelTransform):
 class OneBeatd(MapTransform):
     """Make a cine's labels move as one heart can; see :mod:`custom_components.anatomy.beat`.
 
-    Fewer frames than make a beat, and frames whose LV does not end as it began, are left as they are.
+    Fewer frames than make a beat, and frames whose LV does not end as it began, are left as they are. So is an
+    axial cine whose long axis was not sought.
     """
 
-    def __init__(self, keys: KeysCollection, labels: LabelSet | None = None) -> None:
+    def __init__(self, keys: KeysCollection, labels: LabelSet | None = None, view: View | None = None) -> None:
         super().__init__(keys)
-        self.labels = labels or LabelSet()
+        self.labels, self.view = labels or LabelSet(), view or View()
 
     def __call__(self, data: Mapping[Hashable, Any]) -> Data:
         result = dict(data)
         for key in self.key_iterator(result):
-            voxels = to_voxels(result[key])
-            if voxels.shape[3] < FEWEST_FRAMES:
+            voxels, axis = to_voxels(result[key]), result[key].meta.get(LONG_AXIS)
+            if voxels.shape[3] < FEWEST_FRAMES or (self.view.name == AXIAL and axis is None):
                 continue
             heart = Heart.of(voxels, voxels, affine_of(result[key]), labels=self.labels)
             if heart.mask.shape[2] >= FEWEST_SLICES and heart.mask.any() and closes_its_cycle(heart):
-                voxels, plane = voxels.copy(order="F"), data.get(SHORT_AXIS_GRID)
-                heart.view(voxels)[:] = _along(heart, plane.normal.numpy()) if plane else make_one_beat(heart)
+                voxels = voxels.copy(order="F")
+                heart.view(voxels)[:] = make_one_beat(heart) if axis is None else _along(heart, axis)
                 result[key] = from_voxels(voxels, result[key])
         return result
 
 
-def _along(heart: Heart, baseward: np.ndarray) -> np.ndarray:
+def _along(heart: Heart, baseward: ArrayLike) -> np.ndarray:
     mask, held = heart.mask.copy(order="F"), heart.mask.max(axis=3) > 0
-    depth_mm = np.argwhere(held) @ heart.world_from_voxel[:3, :3].T @ -baseward
+    depth_mm = np.argwhere(held) @ heart.world_from_voxel[:3, :3].T @ -np.asarray(baseward).ravel()
     mask[held] = make_one_oblique_beat(mask[held], depth_mm, heart.labels)
     return mask

@@ -9,8 +9,7 @@ from custom_components import OneBeatd
 from custom_components.anatomy.heart import Heart
 from custom_components.anatomy.phases import find_phases
 from custom_components.geometry.grids import reorient
-from custom_components.geometry.volume import Grid
-from custom_components.transforms.postprocess import SHORT_AXIS_GRID
+from custom_components.transforms.postprocess import LONG_AXIS
 from custom_components.transforms.stack import to_voxels
 from tests.support.files import CachedPhantom
 from tests.support.strategies import orientations
@@ -133,8 +132,8 @@ BASEWARD = -CachedPhantom().world_from_voxel[:3, 2] / 10
 
 def oblique_beat(mask):
     pred = MetaTensor(torch.from_numpy(np.moveaxis(mask, -1, 0).copy()), affine=torch.tensor(OBLIQUE.world_from_voxel))
-    plane = Grid((1, 1, 1), torch.tensor(CachedPhantom().world_from_voxel))
-    return to_voxels(OneBeatd("pred")({"pred": pred, SHORT_AXIS_GRID: plane})["pred"])
+    pred.meta[LONG_AXIS] = BASEWARD
+    return to_voxels(OneBeatd("pred")({"pred": pred})["pred"])
 
 
 def test_an_axial_beat_keeps_a_descending_base_and_loses_an_atrium_and_a_dropout():

@@ -23,7 +23,7 @@ from tests.support.running import AXIAL, SAX, infer, run
 
 FOLDS = range(4)
 TURNS_DEG = {"turned20": 20, "turned40": 40, "again40": 40}
-PLAIN = {"tilts": 0, "thresholds": [], "fit_weight": 0}
+PLAIN = {"tilts": 0, "fit_weight": 0}
 SHORT = {"epochs": 5, "pose_weight": 0}
 RUNS = {
     "forward": SHORT | {"cycle": False, "focus_weight": 0, "in_plane": False},

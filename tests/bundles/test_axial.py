@@ -5,11 +5,14 @@ import nibabel as nib
 import numpy as np
 import pytest
 import torch
+from monai.bundle import create_workflow
 from monai.networks.nets import UNet
 from nibabel.orientations import apply_orientation
 
-from custom_components import PaperUNet
+from custom_components import PaperUNet, bundle_path
 from custom_components.geometry.grids import reorient
+from custom_components.in_memory import as_scan
+from custom_components.transforms import postprocess
 from tests.bundles.test_recipes import overlay
 from tests.bundles.test_training import logged
 from tests.support.dicom import classic, save_dicom
@@ -161,3 +164,13 @@ def test_the_volumes_of_a_child_and_an_adult_are_near_the_truth(tmp_path, scale)
 def test_a_short_axis_stack_is_flagged_as_such(tmp_path):
     row = segment(tmp_path, STILL.image(), STILL.world_from_voxel).row
     assert row["status"] == "check" and "degrees from axial" in row["message"]
+
+
+def test_a_cine_is_made_one_beat_along_its_long_axis_from_python_too(monkeypatch):
+    axes = []
+    monkeypatch.setattr(postprocess, "_along", lambda heart, axis: axes.append(np.asarray(axis).ravel()) or heart.mask)
+    root, cine = bundle_path(AXIAL), replace(AXIAL_STILL, frames=8)
+    bundle = create_workflow(config_file=f"{root}/configs/inference.json", workflow_type="infer", bundle_root=root)
+    data = bundle.preprocessing({"image": None, "scan": as_scan(cine.image(), AFFINE)})
+    bundle.postprocessing({**data, "pred": bundle.inferer(data["image"][None], bundle.network_def)[0]})
+    assert len(axes) == 1 and axes[0] @ APEXWARD < -np.cos(np.radians(15))
