@@ -17,7 +17,7 @@ from custom_components.errors import InputError
 from custom_components.geometry.rigid import affine_from, rotation_onto
 from custom_components.geometry.sampling import class_shares
 from custom_components.geometry.volume import Grid, Volume
-from custom_components.inferers.confidence import expected_dice, expected_overlap, most_probable
+from custom_components.inferers.confidence import expected_dice, expected_overlap, likeliest_class
 from custom_components.inferers.pose import Finding, find_pose
 from custom_components.inferers.precision import choose_dtype
 from custom_components.inferers.prediction import CaseInferer, Frames, Prediction, check_field_of_view
@@ -71,7 +71,7 @@ class ResliceInferer(CaseInferer):
         fit_weight: float = 0.5,
         long_axis: Sequence[float] | str | None = None,
         tilts: int = 2,
-        tilt_deg: float = 25.0,
+        tilt_deg: float = 30.0,
         slice_mm: float = 8.0,
         thresholds: Sequence[float] = (),
         margin_mm: float = 22.0,
@@ -166,7 +166,7 @@ class ResliceInferer(CaseInferer):
 
     def _labels(self, probabilities: Tensor) -> Tensor:
         if not self.thresholds:
-            return most_probable(torch.cat([1 - probabilities.sum(0, keepdim=True), probabilities])[None])[0]
+            return likeliest_class(probabilities)
         needed = torch.tensor([*self.thresholds, *[0.5] * len(probabilities)])[: len(probabilities)]
         evidence = probabilities / needed[:, None, None, None]
         return ((evidence.max(0).indices + 1) * (evidence.sum(0) > 1)).byte()

@@ -13,6 +13,11 @@ def most_probable(logits: Tensor) -> Tensor:
     return labels
 
 
+def likeliest_class(foreground: Tensor) -> Tensor:
+    """Give the labels of (classes - 1, ...) probabilities, which leave the rest to the background."""
+    return most_probable(torch.cat([1 - foreground.sum(0, keepdim=True), foreground])[None])[0]
+
+
 def expected_overlap(probability: Tensor, chosen: Tensor) -> Tensor:
     """Give each class's expected intersection of mask and truth, and their expected summed sizes, as (2, classes).
 

@@ -13,6 +13,7 @@ from torch.nn import functional
 from custom_components.anatomy.labels import LabelSet
 from custom_components.geometry.rigid import USUAL_LONG_AXIS, affine_from, plane_angle_deg
 from custom_components.geometry.volume import Grid, Volume
+from custom_components.inferers.confidence import likeliest_class
 from custom_components.inferers.reslicing import Reslicer
 from custom_components.networks.ax2sax import Ax2Sax
 
@@ -131,5 +132,5 @@ def _localise(coarse: Volume, network: Ax2Sax, shape: Sequence[int], looks: int)
 def _scout(stack: Volume, guess: _Guess, reslicer: Reslicer) -> Volume:
     """Give the labels of what most looks like a heart in one reslice."""
     found = reslicer.segment(stack, reslicer.lay(guess.centre_mm, guess.long_axis, _SCOUT_MM, _SCOUT_SLICE_MM))
-    labels = ((found.voxels.max(0).indices + 1) * (found.voxels.sum(0) > 0.5)).byte().cpu()
+    labels = likeliest_class(found.voxels).cpu()
     return Volume(reslicer.main_part(labels)[None], found.grid)

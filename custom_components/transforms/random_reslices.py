@@ -78,9 +78,14 @@ class RandObliqueCrops(RandHeartCrops):
 
 @dataclass(kw_only=True)
 class RandEpicardialFat:
-    """Lay a thin dark wall round the RV, and bright fat outside it. Thick slices smear that wall almost away."""
+    """Lay a thin dark wall round the RV, and bright fat outside it. Thick slices smear that wall almost away.
+
+    Attributes:
+        lung_share: share of those runs in which all is dark beyond the fat, so that it looks like the rim of the blood.
+    """
 
     prob: float = 0.5
+    lung_share: float = 0.6
     labels: LabelSet = field(default_factory=LabelSet)
 
     def __call__(self, batch: Data) -> Data:
@@ -91,10 +96,12 @@ class RandEpicardialFat:
         # A blurred edge falls off as a normal distribution does, which gives the distance from it.
         sigma_px = torch.full((2, count), 2.5)
         outside_px = -3 * torch.special.ndtri(blur(blur(rv, sigma_px), sigma_px).clamp(1e-4, 0.5))
-        wall_px, fat_px = draw(1.4, 2.8), draw(1.5, 4.5) * (0.4 * smooth_field(count, 1, 6, image.shape[2:])).exp()
+        wall_px, fat_px = draw(1.4, 2.8), draw(1.5, 4.5) * (0.3 * smooth_field(count, 1, 6, image.shape[2:])).exp()
         blood = (image * rv).sum((2, 3), keepdim=True) / rv.sum((2, 3), keepdim=True).clamp(min=1)
         layers = blood * draw(0.15, 0.45).lerp(draw(0.7, 1.4), (outside_px - wall_px + 0.5).clamp(0, 1))
         covered = ((wall_px + fat_px).clamp(max=8) - outside_px).clamp(0, 1) * label[:, :1] * chosen
+        lung = (draw(0, 1) < self.lung_share) & chosen & batch["known"].flatten(1).all(1).view(-1, 1, 1, 1)
+        image = image * (1 - label[:, :1] * lung * draw(0.5, 1))
         return {**batch, "image": image.lerp(layers, covered).clamp(0, 1)}
 
 
@@ -115,7 +122,7 @@ class RandResliceEffects:
     blur_px: float = 1.1
     step_px: float = 6.5
     edge_prob: float = 0.25
-    dim_prob: float = 0.3
+    dim_prob: float = 0.25
 
     def __call__(self, batch: Data) -> Data:
         image, label = batch["image"], batch["label"]
