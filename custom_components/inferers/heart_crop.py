@@ -26,11 +26,12 @@ _GUARD_MM = 5.0
 _SMALLEST_STRUCTURE_MM2 = 100.0
 # The search has one size, since torch compiles its convolutions anew for each. It may coarsen the pixels this much.
 _SEARCH_PX, _COARSEST = 160, 1.25
+_FILLED_PX = 112
 _MIRRORS = ([2, 3], [2], [3])
 
 
 class _Pass(NamedTuple):
-    """One frame's labels (Z, H, W) inside a window, maps over all of it, and the foreground's expected overlap."""
+    """One frame's labels (Z, H, W) inside a window, maps over all of it, and the expected overlap in its pixels."""
 
     window: Window
     labels: np.ndarray
@@ -64,6 +65,8 @@ class HeartCropInferer(CaseInferer):
     Args:
         spacing_mm: the pixel size that the network was trained at.
         margin_mm: room around the heart; None always segments whole slices.
+        most_zoom: a heart that leaves room in a window of 112 pixels is magnified to fill it, by at most this. The
+            network must have been trained with such magnification.
         size_multiple: the network's input sides are multiples of this.
         precision: ``auto``, ``float32`` or ``bfloat16``.
         mirrors: how many of the stack's three mirror images are segmented too, and their logits averaged.
@@ -78,6 +81,7 @@ class HeartCropInferer(CaseInferer):
         precision: str = "auto",
         mirrors: int = 0,
         centre_crop: int | None = None,
+        most_zoom: float = 1.0,
     ) -> None:
         if type(mirrors) is not int or not 0 <= mirrors <= len(_MIRRORS):
             raise InputError(f"The setting mirrors is {mirrors!r}; use 0, 1, 2 or 3.")
@@ -87,6 +91,7 @@ class HeartCropInferer(CaseInferer):
         self.precision = precision
         self.mirrors = mirrors
         self.centre_crop = centre_crop
+        self.most_zoom = most_zoom
 
     def prepare(self, network: Any, device: torch.device) -> FoldedNetwork:
         return FoldedNetwork(network, choose_dtype(self.precision, device))
@@ -106,7 +111,7 @@ class HeartCropInferer(CaseInferer):
             world_from_voxel,
             [expected_dice(overlap.sum(2)) for overlap in overlaps],
             {name: Patches(patches, world_from_voxel, shape) for name, patches in maps.items()},
-            unsure=unsure_slices((total - 2 * shared).cpu().numpy() * self.spacing_mm**2, world_from_voxel),
+            unsure=unsure_slices((total - 2 * shared).cpu().numpy() * pixel_mm.prod(), world_from_voxel),
         )
 
     def maps(self, slices: Tensor, logits: Tensor, network: FoldedNetwork) -> dict[str, Tensor]:
@@ -152,7 +157,9 @@ class HeartCropInferer(CaseInferer):
     def _window(self, box: Box | None, stack: Tensor, pixel_mm: np.ndarray) -> Window:
         if self.centre_crop:
             return Window.central(self.centre_crop, tuple(stack.shape[1:]), pixel_mm / self.spacing_mm)
-        return Window.around(box, tuple(stack.shape[1:]), pixel_mm / self.spacing_mm, self.size_multiple)
+        side_mm = max(mm * (side.stop - side.start) for side, mm in zip(box, pixel_mm, strict=True)) if box else np.inf
+        spacing_mm = np.clip(side_mm / _FILLED_PX, self.spacing_mm / self.most_zoom, self.spacing_mm)
+        return Window.around(box, tuple(stack.shape[1:]), pixel_mm / spacing_mm, self.size_multiple)
 
     def _segment(self, stack: Tensor, window: Window, network: FoldedNetwork) -> _Pass:
         crops = window.cut(stack[:, None]).float()
@@ -164,7 +171,7 @@ class HeartCropInferer(CaseInferer):
                 maps[name].append(resize(planes, min(window.size, window.pixels, key=math.prod))[:, 0].half().cpu())
             logits = self.mask_logits(logits)
             labels.append(most_probable(resize(logits, window.pixels)))
-            overlaps.append(overlap_of_logits(logits))
+            overlaps.append(overlap_of_logits(logits) * (math.prod(window.pixels) / math.prod(window.size)))
         whole = {name: torch.cat(parts) for name, parts in maps.items()}
         return _Pass(window, window.trim(torch.cat(labels)).cpu().numpy(), whole, torch.cat(overlaps, dim=2))
 

@@ -23,7 +23,7 @@ def segment(tmp_path, voxels, affine=AFFINE, edit=None, **settings):
 
 def test_the_shipped_weights_find_the_phantoms_volumes(clean):
     assert (clean.error, clean.row["status"]) == (None, "ok")
-    assert volumes(clean.row) == pytest.approx(STILL.volumes_ml(0), rel=0.14)
+    assert volumes(clean.row) == pytest.approx(STILL.volumes_ml(0), rel=0.12)
     assert overlap(clean.mask(), STILL.mask()[..., 0]) > 0.87
     assert nib.load(clean.file()).get_data_dtype() == np.uint8
     colours = {colour for _, colour in Image.open(clean.file(suffix="overlay.png")).convert("RGB").getcolors()}
@@ -152,8 +152,7 @@ def test_a_cine_gives_one_4d_mask_and_its_function(tmp_path):
     assert nib.load(result.file()).header.get_zooms() == pytest.approx(zooms)
     assert (result.row["status"], result.row["ed_frame"], result.row["es_frame"]) == ("ok", "3", "7")
     true_ef = 100 - 100 * BEATING.volumes_ml(4)["lv_ml"] / BEATING.volumes_ml(0)["lv_ml"]
-    # The network paints a cavity into the phantom's closed apex; see the model card.
-    assert float(result.row["lv_ef_pct"]) == pytest.approx(true_ef, abs=8)
+    assert float(result.row["lv_ef_pct"]) == pytest.approx(true_ef, abs=5)
     assert result.table("a/a_volumes.csv")[7]["lv_ml"] == result.row["lv_esv_ml"]
     assert Image.open(result.file(suffix="cine.gif")).n_frames == 10
 
