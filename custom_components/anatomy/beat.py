@@ -24,6 +24,18 @@ _BASAL_SLICES = 2
 _LEAVING_COST = 2.5
 _FULL_SHARE = 0.6
 _SLAB_MM = 6.0
+# The septum's swing carries far less of the LV than this into the RV's usual place.
+_SWAPPED_SHARE = 0.3
+
+
+def swapped_frames(mask: np.ndarray, labels: LabelSet) -> dict[int, int]:
+    """Map the few frames of (X, Y, Z, frames) whose LV lies where most have the RV, each to its nearest sound frame."""
+    frames = mask[::2, ::2].T.reshape(mask.shape[3], -1)
+    usually_rv, lv = (frames == labels.rv).mean(0) > 0.5, frames == labels.lv
+    swapped = lv[:, usually_rv].sum(1) > _SWAPPED_SHARE * lv.sum(1)
+    if swapped.mean() >= 0.5:
+        return {}
+    return {frame: _nearest(~swapped, frame) for frame in np.flatnonzero(swapped).tolist()}
 
 
 def make_one_beat(heart: Heart) -> np.ndarray:
@@ -124,10 +136,13 @@ def _steady(planes: np.ndarray, areas_mm2: np.ndarray, values: list[int]) -> Non
 
 def _fill(planes: np.ndarray, inside: np.ndarray, sound: np.ndarray, values: list[int]) -> None:
     """Give each unsound frame of the stretch the contour of the nearest sound one."""
+    for frame in np.flatnonzero(inside & ~sound).tolist():
+        _paint(planes[..., frame], planes[..., _nearest(sound, frame)], values)
+
+
+def _nearest(sound: np.ndarray, frame: int) -> int:
     donors, count = np.flatnonzero(sound), len(sound)
-    for frame in np.flatnonzero(inside & ~sound):
-        nearest = donors[np.abs((donors - frame + count // 2) % count - count // 2).argmin()]
-        _paint(planes[..., frame], planes[..., nearest], values)
+    return int(donors[np.abs((donors - frame + count // 2) % count - count // 2).argmin()])
 
 
 def _soften_ends(

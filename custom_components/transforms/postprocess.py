@@ -9,7 +9,7 @@ from monai.transforms import MapTransform
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from custom_components.anatomy.beat import FEWEST_SLICES, make_one_beat, make_one_oblique_beat
+from custom_components.anatomy.beat import FEWEST_SLICES, make_one_beat, make_one_oblique_beat, swapped_frames
 from custom_components.anatomy.heart import Heart
 from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.phases import FEWEST_FRAMES, closes_its_cycle
@@ -98,6 +98,9 @@ class OneBeatd(MapTransform):
             heart = Heart.of(voxels, voxels, affine_of(result[key]), labels=self.labels)
             if heart.mask.shape[2] >= FEWEST_SLICES and heart.mask.any() and closes_its_cycle(heart):
                 voxels = voxels.copy(order="F")
+                if swapped := swapped_frames(heart.mask, self.labels):
+                    voxels[..., list(swapped)] = voxels[..., list(swapped.values())]
+                    heart = Heart.of(voxels, voxels, affine_of(result[key]), labels=self.labels)
                 heart.view(voxels)[:] = make_one_beat(heart) if axis is None else _along(heart, axis)
                 result[key] = from_voxels(voxels, result[key])
         return result

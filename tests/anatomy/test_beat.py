@@ -50,6 +50,12 @@ def test_the_base_crosses_a_slice_in_two_steps():
     np.testing.assert_array_equal(np.delete(after, [5, 12]), np.delete(before, [5, 12]))
 
 
+def test_frames_that_take_the_rv_for_the_lv_get_their_neighbours_masks():
+    mask = PHANTOM.mask()
+    mask[..., 12:14] = np.uint8([0, 3, 2, 0])[mask[..., 12:14]]
+    np.testing.assert_array_equal(one_beat(mask), PHANTOM.mask()[..., [*range(12), 11, 14, *range(14, 20)]])
+
+
 def visit(mask):
     mask[:, :, TOP, ES] = mask[:, :, TOP + 1, ES]
 
