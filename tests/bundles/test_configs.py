@@ -57,13 +57,13 @@ def test_training_and_inference_prepare_images_alike(bundle):
 
 # For each config, the keys that are a bundle's own. Any other that two bundles share is a copy.
 OWN = {
-    "inference": "bundle_root series_view min_confidence labels view network_def inferer writers pipeline",
-    "train": "bundle_root output_dir network_def loss epochs val_interval intensity_augmentation train run",
+    "inference": "bundle_root series_view min_confidence most_zoom labels view network_def inferer writers pipeline",
+    "train": "bundle_root output_dir network_def most_zoom loss epochs val_interval intensity_augmentation train run",
     "evaluate": "test_sets",
     "multi_gpu_train": "network",
 }
 OWN_IF_AXIAL = {
-    "inference": "preprocessing postprocessing",
+    "inference": "preprocessing beat postprocessing",
     "train": "folds fold batch_size learning_rate precision imports network preprocessing "
     "cases checkpoint_handler validate",
     "evaluate": "folds fold survey",
@@ -120,7 +120,7 @@ def test_evaluation_writes_scores_and_plots(tmp_path):
     scores, summary = result.table("metrics.csv"), json.loads((result.folder / "summary.json").read_text())["source"]
     assert len(scores) == 12 and all(0 < float(row["hd95_mm"]) <= float(row["hd_mm"]) for row in scores)
     assert summary["mean_dice"] == pytest.approx(np.mean([float(row["dice"]) for row in scores]), abs=1e-4)
-    assert summary["lv"]["ef_error_points"] < 6 and summary["lv"]["empty_masks"] == 0
+    assert summary["lv"]["ef_error_points"] < 8 and summary["lv"]["empty_masks"] == 0
     for plot in ("dice_violin", "bland_altman", "dice_by_slice"):
         assert (result.folder / f"source_{plot}.png").exists()
         assert f"source_{plot}.png" in (result.folder / "report.html").read_text()

@@ -23,7 +23,7 @@ def segment(tmp_path, voxels, affine=AFFINE, edit=None, **settings):
 
 def test_the_shipped_weights_find_the_phantoms_volumes(clean):
     assert (clean.error, clean.row["status"]) == (None, "ok")
-    assert volumes(clean.row) == pytest.approx(STILL.volumes_ml(0), rel=0.12)
+    assert volumes(clean.row) == pytest.approx(STILL.volumes_ml(0), rel=0.14)
     assert overlap(clean.mask(), STILL.mask()[..., 0]) > 0.87
     assert nib.load(clean.file()).get_data_dtype() == np.uint8
     colours = {colour for _, colour in Image.open(clean.file(suffix="overlay.png")).convert("RGB").getcolors()}

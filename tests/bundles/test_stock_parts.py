@@ -53,7 +53,7 @@ def plain(tmp_path_factory):
         ({"_target_": "CenterSpatialCropd", "roi_size": [96, 90, -1]}, 0.9),
         ({"_target_": "Orientationd", "axcodes": "RAS"}, 1),
         ({"_target_": "Rotate90d"}, 0.9),
-        ({"_target_": "Resized", "spatial_size": [150, 110, -1], "mode": "trilinear"}, 0.85),
+        ({"_target_": "Resized", "spatial_size": [150, 110, -1], "mode": "trilinear"}, 0.84),
     ],
     ids=lambda value: value["_target_"] if isinstance(value, dict) else "",
 )

@@ -84,3 +84,9 @@ def test_a_deep_stack_is_segmented_in_parts_by_a_network_that_sees_neighbours():
     truth = np.tile(small_heart(), 6)
     image = MetaTensor(torch.from_numpy(truth)[None], affine=np.diag([1.5, 1.5, 2, 1]))
     np.testing.assert_array_equal(HeartCropInferer(margin_mm=None)(image, network)[0], np.roll(truth, 1, 3))
+
+
+def test_a_small_heart_is_magnified_and_comes_back_in_its_place():
+    truth = small_heart(frames=2)
+    (plain, fewer), (magnified, more) = (segment(truth, most_zoom=zoom) for zoom in (1, 1.35))
+    assert more > fewer + 1000 * truth.shape[3] and (magnified != plain).sum() < 0.1 * np.count_nonzero(plain)

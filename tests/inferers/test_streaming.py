@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from custom_components.inferers import segmenter, streaming
-from tests.support.files import AXIAL_STILL, CachedPhantom, overlap, save_nifti
+from tests.support.files import AXIAL_STILL, CachedPhantom, save_nifti
 from tests.support.running import AXIAL, SAX, infer
 
 CINE = CachedPhantom(shape=(110, 100, 6), spacing_mm=(1.9, 1.9, 16), frames=5)
@@ -23,13 +23,12 @@ def test_a_streamed_cine_gets_the_mask_and_the_maps_of_one_held_whole(tmp_path, 
     phantom = replace(AXIAL_STILL, frames=3) if bundle == AXIAL else CINE
     image = np.pad(phantom.image(), ((9, 0), (0, 5), (0, 0), (0, 0)))
     source = save_nifti(tmp_path / "a.nii", image, phantom.world_from_voxel)
-    whole = infer(source, tmp_path / "whole", bundle=bundle)
-    stream_everything(monkeypatch, image.size // 2 + 1)
-    streamed = infer(source, tmp_path / "streamed", bundle=bundle)
-    assert overlap(streamed.mask(), whole.mask()) > 0.99
-    if bundle == "bayeseg":
-        first, second = (result.image("uncertainty.nii.gz") for result in (whole, streamed))
-        assert np.corrcoef(first.ravel(), second.ravel())[0, 1] > 0.95
+    settings = {"bundle": bundle, "preprocessing#transforms#5#half_cines": False}
+    whole = infer(source, tmp_path / "whole", **settings)
+    stream_everything(monkeypatch, image.size)
+    streamed = infer(source, tmp_path / "streamed", **settings)
+    for suffix in ("seg.nii.gz", "uncertainty.nii.gz")[: 1 + (bundle == "bayeseg")]:
+        assert whole.image(suffix).any() and np.array_equal(whole.image(suffix), streamed.image(suffix))
 
 
 def test_a_stock_step_sees_the_whole_cine(tmp_path, monkeypatch):
