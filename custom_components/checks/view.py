@@ -49,15 +49,19 @@ class NotAxial(Check):
 
 def _lv_shape(case: Case) -> tuple[float, float] | None:
     """Give the ratio of the axes of the LV with its wall in the slices, and the angle at which it runs through them."""
-    heart, shapes = case.heart, []
-    for z, position_mm in enumerate(np.cumsum(heart.slab_mm)):
-        plane = heart.mask[:, :, z, case.ed_frame]
-        points_mm = np.argwhere((plane == case.labels.lv) | (plane == case.labels.myo)) * heart.pixel_mm
-        if len(points_mm) * heart.pixel_area_mm2 > 5 * SMALLEST_AREA_MM2:
-            minor, major = np.linalg.eigvalsh(np.cov(points_mm.T))
-            shapes.append((len(points_mm), np.sqrt(major / max(minor, 1e-6)), position_mm, *points_mm.mean(axis=0)))
-    if not shapes:
+    heart = case.heart
+    stack = heart.mask[..., case.ed_frame].T
+    planes = ((stack == case.labels.lv) | (stack == case.labels.myo)).astype(np.float32)
+    y, x = (np.arange(size, dtype=float) ** np.arange(3)[:, None] for size in planes.shape[1:])
+    moments = y @ planes @ x.T  # [z, i, j] sums y**i * x**j over a slice
+    held = moments[:, 0, 0] * heart.pixel_area_mm2 > 5 * SMALLEST_AREA_MM2
+    if not held.any():
         return None
-    sizes, ratios, positions_mm, *centres_mm = np.array(shapes).T
-    drift = np.polyfit(positions_mm, np.transpose(centres_mm), 1, w=np.sqrt(sizes))[0] if len(shapes) > 2 else 0
+    sizes, positions_mm = moments[held, 0, 0], np.cumsum(heart.slab_mm)[held]
+    means = moments[held] / sizes[:, None, None]
+    centres_mm = means[:, [0, 1], [1, 0]] * heart.pixel_mm
+    squares_mm2 = means[:, [[0, 1], [1, 2]], [[2, 1], [1, 0]]] * np.outer(heart.pixel_mm, heart.pixel_mm)
+    minor, major = np.linalg.eigvalsh(squares_mm2 - centres_mm[:, :, None] * centres_mm[:, None]).T
+    ratios = np.sqrt(major / minor.clip(min=1e-6))
+    drift = np.polyfit(positions_mm, centres_mm, 1, w=np.sqrt(sizes))[0] if len(sizes) > 2 else 0
     return np.average(ratios, weights=sizes), np.degrees(np.arctan(np.linalg.norm(drift)))

@@ -84,8 +84,10 @@ def bounding_box(mask: np.ndarray, margin: int = 0) -> Box | None:
 
 def unpadded_box(voxels: np.ndarray) -> Box:
     """Peel constant lines off the in-plane edges of (X, Y, ...) until none is left. A blank image stays whole."""
+    box = whole = (slice(0, voxels.shape[0]), slice(0, voxels.shape[1]))
+    if all(edge.min() < edge.max() for edge in (voxels[0], voxels[-1], voxels[:, 0], voxels[:, -1])):
+        return whole
     low, high = voxels.min(axis=(2, 3)), voxels.max(axis=(2, 3))
-    box = whole = (slice(0, low.shape[0]), slice(0, low.shape[1]))
     while True:
         varying = [np.flatnonzero(low[box].min(axis=across) < high[box].max(axis=across)) for across in (1, 0)]
         if not all(len(lines) for lines in varying):

@@ -1,6 +1,7 @@
 """Contours drawn on slices. Pictures have one byte a pixel, which is what makes them cheap to compress."""
 
 import math
+import zlib
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -130,4 +131,4 @@ def _save(path: Path, frames: Sequence[np.ndarray], labels: LabelSet) -> None:
                 partial, "GIF", save_all=True, append_images=others, duration=interval_ms, loop=0, optimize=False
             )
         else:
-            first.save(partial, "PNG", compress_level=1)
+            first.save(partial, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
