@@ -64,7 +64,7 @@ def find_septum(wall: Wall) -> float | None:
     if np.count_nonzero(touching) < _FEWEST_PIXELS:
         return None
     directions = np.exp(1j * ANGLES_RAD)[wall.rv_ray[touching]]
-    return float(np.angle(directions @ wall.levels[1][wall.rv_ring[touching]]))
+    return float(np.angle((directions * wall.levels[1][wall.rv_ring[touching]]).sum()))
 
 
 def anterior_by_header(wall: Wall, septum_rad: float) -> int:

@@ -15,16 +15,9 @@ from custom_components.geometry.grids import bounding_box, shifted, slice_axis
 from custom_components.geometry.regrid import regrid
 from custom_components.inferers.prediction import CaseInferer, Prediction
 from custom_components.inferers.stock import FrameByFrame
-from custom_components.inferers.streaming import HELD_VOXELS, StreamedCine, can_stream
+from custom_components.inferers.streaming import StreamedCine, can_stream
 from custom_components.io.formats.scan import Scan
-from custom_components.transforms.stack import (
-    Data,
-    OrientStackd,
-    affine_of,
-    original_grid,
-    thick_axis,
-    to_voxels,
-)
+from custom_components.transforms.stack import Data, affine_of, original_grid, slices_last, to_voxels
 from custom_components.transforms.stock import on_labels, without_random
 
 
@@ -65,18 +58,17 @@ class Segmenter:
 
     def _predict(self, item: dict[str, Any], preprocessing: Compose) -> tuple[Prediction, Data]:
         """Give what the inferer finds, and the data for post-processing."""
-        voxels, streams = item["scan"].voxels, can_stream(preprocessing, self.postprocessing)
-        large = streams and voxels.size > HELD_VOXELS and voxels.shape[3] > 1
-        cine = StreamedCine(preprocessing, item, item["scan"], self.device) if large else None
+        streams = item["scan"].voxels.shape[3] > 1 and can_stream(preprocessing, self.postprocessing)
+        cine = StreamedCine(preprocessing, item, item["scan"], self.device) if streams else None
         data = cine.sample if cine else preprocessing(item)
-        given, image = data["image"], _slices_last(data["image"])
+        given, image = data["image"], slices_last(data["image"])
         with torch.no_grad():
             frames = cine or image.as_tensor().to(self.device)
             found = self.inferer.for_case(item).predict(frames, affine_of(image), self.prepared)
         if image is not given:
             labels = regrid(found.labels, found.world_from_voxel, affine_of(given), given.shape[1:], labels=True)
             found = replace(found, labels=labels, world_from_voxel=affine_of(given))
-        elif streams and voxels.shape[3] > 1:
+        elif streams:
             found = _around_heart(found)
         return found, {**data, "pred": found.as_tensor(given)}
 
@@ -88,8 +80,3 @@ def _around_heart(found: Prediction) -> Prediction:
         return found
     labels = found.labels[box].copy(order="F")
     return replace(found, labels=labels, world_from_voxel=shifted(found.world_from_voxel, box))
-
-
-def _slices_last(image: Any) -> Any:
-    """The network must see the slices, wherever a transform has put their axis."""
-    return image if thick_axis(image) == 2 else OrientStackd("image")({"image": image})["image"]

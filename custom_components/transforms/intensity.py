@@ -11,7 +11,7 @@ from monai.config import KeysCollection
 from monai.transforms import MapTransform
 from scipy import ndimage
 
-from custom_components.transforms.stack import Data, VoxelTransform, from_voxels, settled, to_voxels
+from custom_components.transforms.stack import Data, VoxelTransform, from_voxels, settled, settling_frames, to_voxels
 
 _GOLDEN_STEPS = np.arange(50_000) * 0.6180339887498949 % 1
 
@@ -32,12 +32,12 @@ class FillMissingd(VoxelTransform):
 
 
 class ScaleStackIntensityd(MapTransform):
-    """Map two percentiles of a whole stack or cine to 0 and 1, and clip.
+    """Map two percentiles of a whole stack, or of a few frames of a cine, to 0 and 1, and clip.
 
     Voxels at the minimum do not count, since they are usually padding or masked background.
 
     Args:
-        half_cines: give a cine as float16, which halves the largest array of a run. All else is float32.
+        half_cines: give a cine as float16, which halves its memory where it is prepared whole.
     """
 
     def __init__(
@@ -51,7 +51,7 @@ class ScaleStackIntensityd(MapTransform):
         result = dict(data)
         for key in self.key_iterator(result):
             voxels = to_voxels(result[key])
-            window = settled(data, (self, key), partial(self._window, voxels))
+            window = settled(data, (self, key), partial(self._window, settling_frames(voxels)))
             result[key] = from_voxels(self._scaled(voxels, *window), result[key])
         return result
 

@@ -1,5 +1,6 @@
 """Lossless changes of a stack's grid, and the way back from any change."""
 
+import math
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
@@ -14,6 +15,7 @@ from custom_components.geometry.grids import as_stack, shifted, unpadded_box
 from custom_components.geometry.regrid import regrid
 
 _THICK_SLICE_RATIO = 1.5
+_SETTLING_FRAMES, _SETTLING_VOXELS = 4, 2**24
 Data = dict[Hashable, Any]
 # Under this key, the parts of a cine that is prepared in parts share what a transform decided on the first of them.
 SETTLED = "settled"
@@ -44,6 +46,12 @@ def thick_axis(stack: MetaTensor) -> int:
     """Give the axis of clearly thick slices, which ``Orientationd`` moves in an oblique stack; else the last."""
     spacing_mm = voxel_sizes(affine_of(stack))
     return int(spacing_mm.argmax()) if spacing_mm.max() > _THICK_SLICE_RATIO * np.median(spacing_mm) else 2
+
+
+def settling_frames(voxels: np.ndarray) -> np.ndarray:
+    """View the few frames, spread over the beat, that decide a cine's crop and grey levels."""
+    count = np.clip(_SETTLING_VOXELS // voxels[..., 0].size, 1, _SETTLING_FRAMES)
+    return voxels[..., :: math.ceil(voxels.shape[3] / count)]
 
 
 def settled(data: Mapping[Hashable, Any], question: Hashable, decide: Callable[[], Any]) -> Any:
@@ -100,12 +108,17 @@ class OrientStackd(_GridTransform):
         return result
 
 
+def slices_last(stack: MetaTensor) -> MetaTensor:
+    """Give a network the slices, wherever a transform has put their axis."""
+    return stack if thick_axis(stack) == 2 else OrientStackd("image")({"image": stack})["image"]
+
+
 class CropPaddingd(_GridTransform):
     """Cut away the constant rows and columns around the first key's image, from every key."""
 
     def __call__(self, data: Mapping[Hashable, Any]) -> Data:
         result = dict(data)
-        box = settled(data, self, lambda: unpadded_box(to_voxels(result[self.first_key(result)])))
+        box = settled(data, self, lambda: unpadded_box(settling_frames(to_voxels(result[self.first_key(result)]))))
         for key in self.key_iterator(result):
             stack = result[key]
             result[key] = self._moved(stack, to_voxels(stack)[box], shifted(affine_of(stack), box))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -41,13 +40,12 @@ def bundle_by_headers(item: Mapping[str, Any]) -> str | None:
     return _BY_KIND.get(item.get("kind") or "")
 
 
-def bundle_by_anatomy(bundles: BundleSet, item: Mapping[str, Any], scan: Scan, found: Prediction) -> str:
-    """Judge what the short-axis bundle has ``found``, and where that is poor let the others try the first frame.
+def bundle_by_anatomy(bundles: BundleSet, item: Mapping[str, Any], frame: Scan, found: Prediction) -> str:
+    """Judge what the short-axis bundle has ``found`` in a first frame, and where that is poor let the others try.
 
     The halves of a pair are frames of a cine, whose contrast the short-axis bundle knows.
     """
-    frame = replace(scan, voxels=scan.voxels[..., :1])
-    case = Case(item["case"], frame, found.labels[..., :1], bundles.part(SHORT_AXIS_BUNDLE, "labels"))
+    case = Case(item["case"], frame, found.labels, bundles.part(SHORT_AXIS_BUNDLE, "labels"))
     empty = any(NoHeart().of_case(case))
     unsure = empty or found.confidence[0] < bundles.part(SHORT_AXIS_BUNDLE, "min_confidence")
     if _is_axial(bundles, item, case, empty=empty, unsure=unsure):
