@@ -6,13 +6,14 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
+from PIL import Image, PngImagePlugin
 
 from custom_components.anatomy.segments import SEGMENTS, segment_at
 from custom_components.io.files import fingerprint
 from custom_components.io.store.record import Values
 from custom_components.measures.scar import scar_by_segment
 from custom_components.measures.wall import segment_table, thickening_pct
+from custom_components.writers.lettering import lettering
 from custom_components.writers.of_values import ValuesWriter
 
 _HEIGHT, _WIDTH, _CENTRE = 264, 224, (128, 120)
@@ -71,7 +72,7 @@ def _panel(title: str, scale: _Scale, numbers: Sequence[float | None]) -> np.nda
     for (pixels, centre), number in zip(_layout(), numbers, strict=True):
         shade = 0 if number is None else round(min(max(number / scale.top, 0), 1) * (_SHADES - 1))
         panel.ravel()[pixels] = _BLANK if number is None else scale.first_shade + shade
-        text = _lettering("?" if number is None else f"{number:z.{scale.digits}f}", smooth=False)
+        text = lettering("?" if number is None else f"{number:z.{scale.digits}f}", smooth=False)
         _place(panel, text, centre)[text > 0] = _PAPER + _INKS - 1
     return panel
 
@@ -101,12 +102,12 @@ def _frame(title: str, scale: _Scale) -> np.ndarray:
     (row, column), radius = _CENTRE, _BORDERS_PX[0]
     panel[242:248, column - _SHADES : column + _SHADES] = scale.first_shade + np.arange(_SHADES).repeat(2)
     for text, centre in (
-        (_lettering(f"{title} ({scale.unit})"), (10, column)),
-        (_lettering("anterior"), (row - radius - 7, column)),
-        (_lettering("inferior"), (row + radius + 8, column)),
-        (np.rot90(_lettering("septum")), (row, column - radius - 8)),
-        (_lettering("0"), (256, column - _SHADES)),
-        (_lettering(f"{scale.top}+"), (256, column + _SHADES)),
+        (lettering(f"{title} ({scale.unit})"), (10, column)),
+        (lettering("anterior"), (row - radius - 7, column)),
+        (lettering("inferior"), (row + radius + 8, column)),
+        (np.rot90(lettering("septum")), (row, column - radius - 8)),
+        (lettering("0"), (256, column - _SHADES)),
+        (lettering(f"{scale.top}+"), (256, column + _SHADES)),
     ):
         _place(panel, text, centre)[:] = _PAPER + text // (256 // _INKS)
     return panel
@@ -115,22 +116,6 @@ def _frame(title: str, scale: _Scale) -> np.ndarray:
 def _place(panel: np.ndarray, text: np.ndarray, centre: tuple[int, int]) -> np.ndarray:
     top, left = centre[0] - text.shape[0] // 2, centre[1] - text.shape[1] // 2
     return panel[top : top + text.shape[0], left : left + text.shape[1]]
-
-
-@cache
-def _font(smooth: bool) -> ImageFont.ImageFont | ImageFont.FreeTypeFont:
-    return ImageFont.load_default(12) if smooth else ImageFont.load_default_imagefont()
-
-
-@lru_cache(maxsize=1024)
-def _lettering(text: str, *, smooth: bool = True) -> np.ndarray:
-    """Smooth letters have greys at their edges, which suit white paper only."""
-    if len(text) > 1 and not smooth:
-        letters = [_lettering(letter, smooth=False) for letter in text]
-        return np.hstack([letter[:, 1:5] if own == "." else letter for own, letter in zip(text, letters, strict=True)])
-    picture = Image.new("L", (int(_font(smooth).getlength(text)), 15 if smooth else 11))
-    ImageDraw.Draw(picture).text((0, 0), text, fill=255, font=_font(smooth))
-    return np.array(picture)
 
 
 @cache

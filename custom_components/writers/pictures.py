@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
 from custom_components.anatomy.heart import Heart
 from custom_components.anatomy.labels import LabelSet
@@ -17,6 +17,7 @@ from custom_components.case import Case
 from custom_components.geometry.sampling import resize
 from custom_components.io.files import atomic
 from custom_components.writers.base import File, Writer
+from custom_components.writers.lettering import lettering
 
 _TILE_PX = 160
 _COLUMNS = 6
@@ -114,10 +115,7 @@ def _sheet(tiles: np.ndarray, captions: Sequence[str], columns: int) -> np.ndarr
 
 @cache
 def _caption(text: str) -> np.ndarray:
-    font = ImageFont.load_default_imagefont()
-    picture = Image.new("L", (font.getbbox(text)[2] + 4, 12))
-    ImageDraw.Draw(picture).text((2, 0), text, fill=_GREYS - 1, font=font)
-    return np.array(picture)
+    return np.pad(lettering(text, smooth=False).clip(max=_GREYS - 1), ((0, 1), (2, 2)))
 
 
 def _save(path: Path, frames: Sequence[np.ndarray], labels: LabelSet) -> None:
