@@ -106,3 +106,9 @@ def test_a_wheel_holds_every_module_and_bundle(tmp_path):
 def test_a_bundle_refuses_an_older_copy_of_the_package():
     with pytest.raises(InputError, match="needs custom_components 0.99.0"):  # noqa: RUF043
         require_version("0.99.0")
+
+
+@pytest.mark.parametrize("name", BUNDLES)
+def test_the_default_weights_have_the_shortest_name_which_monai_label_loads(name):
+    others = {path.name for path in (ROOT / "bundles" / name / "models").glob("*.pt")} - {"model.pt"}
+    assert all(len(other) > len("model.pt") for other in others)
