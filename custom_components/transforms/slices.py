@@ -1,6 +1,6 @@
 """From labelled stacks to the 2D slices that training draws from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,8 +42,8 @@ class SliceDataset(Dataset):
         cut_end_mm: in a stack that was cut to its LV, the LV and its wall count as not drawn this far from either end.
             With nothing beyond to set against them, such slices teach that any round pool at the base is ventricle,
             and that an apex never closes.
-        open_base_mm: in a whole stack, each ventricle counts as not drawn this far above its top. Experts take or leave
-            a thick slice whole, so their ventricles end short of the valves.
+        open_base_mm: by class name, how far above its top a structure of a whole stack counts as not drawn. Experts
+            take or leave a thick slice whole, so their ventricles end short of the valves.
     """
 
     def __init__(
@@ -55,7 +55,7 @@ class SliceDataset(Dataset):
         labels: LabelSet | None = None,
         end_repeats: int = 0,
         cut_end_mm: float = 0.0,
-        open_base_mm: float = 0.0,
+        open_base_mm: Mapping[str, float] | None = None,
     ) -> None:
         self.run_length, self.spacing_mm, self.labels = run_length, spacing_mm, labels or LabelSet()
         steps = runnable(transform)
@@ -71,7 +71,7 @@ class SliceDataset(Dataset):
                     progress.update()
                 cut = _are_cut(stacks)
                 stacks = [
-                    self._without_ends(stack, cut_end_mm) if cut else self._with_open_base(stack, open_base_mm)
+                    self._without_ends(stack, cut_end_mm) if cut else self._with_open_base(stack, open_base_mm or {})
                     for stack in stacks
                 ]
                 own = [
@@ -112,9 +112,12 @@ class SliceDataset(Dataset):
         cavity, wall = ((labels == value).any(axis=(1, 2)) for value in (self.labels.lv, self.labels.myo))
         return order[(np.arange(len(order)) <= cavity.argmax()) | (wall & ~cavity)].tolist()
 
-    def _with_open_base(self, stack: Data, depth_mm: float) -> Data:
+    def _with_open_base(self, stack: Data, depths_mm: Mapping[str, float]) -> Data:
         (order, labels), drawn = self._from_base(stack), stack["drawn"].clone()
-        for value in {self.labels.lv, self.labels.myo, self.labels.rv} & set(range(drawn.shape[1])):
+        for name, depth_mm in depths_mm.items():
+            if name not in self.labels.names:
+                raise InputError(f"open_base_mm names {name!r}; the classes are {', '.join(self.labels.names)}.")
+            value = self.labels.value(name)
             top = (labels == value).any(axis=(1, 2)).argmax()
             drawn[order[max(top - round(depth_mm / stack["slice_mm"]), 0) : top].tolist(), value] = False
         return {**stack, "drawn": drawn}

@@ -131,7 +131,7 @@ def test_the_shipped_recipe_trains(tmp_path):
 
 
 def test_above_an_open_base_a_slanted_crop_leaves_the_lv_unknown_only_where_it_passes_that_slice(tmp_path):
-    dataset = dataset_of(**save_partial(tmp_path), open_base_mm=10)
+    dataset = dataset_of(**save_partial(tmp_path), open_base_mm={"rv": 0, "lv": 10})
     (above,) = {item["z"] for item in dataset.data if not item["known"][3]}
     assert above in (0, 9) and not dataset.data[above]["label"].any()
     torch.manual_seed(0)
