@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from custom_components.anatomy.labels import LabelSet
+from custom_components.anatomy.views import SHORT_AXIS
 from custom_components.grouping import group_by
 from custom_components.io.csv_files import write_csv
 from custom_components.io.files import write_bytes, writing
@@ -43,7 +44,8 @@ def write_evaluation(out: Path, rows: Sequence[Row], labels: LabelSet) -> dict[s
         summary["dice_drop"] = sum(drops) / len(drops) if drops else None
         groups = group_by((row for row in members if row.record.details.group), lambda row: row.record.details.group)
         summary["groups"] = {group[0].record.details.group: summarise(group) for group in groups}
-        sets[name] = TestSet(summary, structures, write_plots(out, f"{name}_", scores, labels))
+        short_axis = all(row.record.view == SHORT_AXIS for row in members)
+        sets[name] = TestSet(summary, structures, write_plots(out, f"{name}_", scores, labels, short_axis))
     if sets:
         write_csv(out / "metrics.csv", (score for row in rows for score in row.scores), _METRIC_COLUMNS)
         write_bytes(

@@ -17,19 +17,18 @@ Colours = dict[str, Any]
 _SLICE_BINS = 8
 
 
-def write_plots(folder: Path, prefix: str, scores: Sequence[Values], labels: LabelSet) -> list[str]:
-    """Write one test set's violin, Bland-Altman and Dice-by-slice plots, and give their file names."""
+def write_plots(folder: Path, prefix: str, scores: Sequence[Values], labels: LabelSet, short_axis: bool) -> list[str]:
+    """Write one test set's violin, Bland-Altman and, in short axis, Dice-by-slice plots, and give their file names."""
     by_structure = {name: [row for row in scores if row["structure"] == name] for name in structures_of(scores)}
     colours = {structure.key: np.array(structure.colour) / 300 for structure in labels}
-    figures = (
-        _violins(by_structure, colours),
-        _bland_altman(by_structure, scores, colours),
-        _dice_by_slice(by_structure, colours),
-    )
-    for name, figure in zip(PLOTS, figures, strict=True):
-        with atomic(folder / f"{prefix}{name}.png") as partial:
+    figures = [_violins(by_structure, colours), _bland_altman(by_structure, scores, colours)]
+    if short_axis:
+        figures.append(_dice_by_slice(by_structure, colours))
+    names = [f"{prefix}{name}.png" for name in PLOTS[: len(figures)]]
+    for name, figure in zip(names, figures, strict=True):
+        with atomic(folder / name) as partial:
             figure.savefig(partial, format="png", dpi=90)
-    return [f"{prefix}{name}.png" for name in PLOTS]
+    return names
 
 
 def _violins(by_structure: dict[str, list[Values]], colours: Colours) -> Figure:

@@ -104,6 +104,7 @@ def test_training_needs_no_labels_and_evaluation_scores_the_plane(tmp_path, pair
         result = infer(pairs, tmp_path / name, "evaluate", bundle=AXIAL, **settings)
         errors[name] = json.loads((result.folder / "summary.json").read_text())["source"]["median_plane_error_deg"]
         assert result.row["case"] == "heart1"
+        assert {plot.stem for plot in result.folder.glob("*.png")} == {"source_dice_violin", "source_bland_altman"}
     normal = nib.load(pairs / "heart1" / "sax.nii").affine[:3, 2] / 10
     assert errors == pytest.approx({"true": 0, "axial": np.degrees(np.arccos(abs(normal[2])))}, abs=0.1)
 
