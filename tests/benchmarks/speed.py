@@ -39,7 +39,7 @@ _SHARED = ("30 volumes", "real cine", "50 training steps")
 _A_TENTH_OF = {"300 volumes": "30 volumes", "cine, 300 frames": "cine"}
 
 
-def _inference(contender, source, out, **settings):
+def inference(contender, source, out, **settings):
     if contender in PEERS:
         PEERS[contender](sorted(source.iterdir()), out)
     elif error := infer(source, out, bundle=contender, **settings).error:
@@ -78,7 +78,7 @@ def _training(bundle, source, out):
     return steps[59].wall_time - steps[9].wall_time
 
 
-def _measure(job, contender, source, settings):
+def measure(job, contender, source, settings):
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     quiet = io.StringIO()
@@ -128,15 +128,15 @@ def _prepare(root, acdc, real):
     single, both = {SAX: one, "bayeseg": one, AXIAL: stack}, (SAX, "bayeseg")
     fine = _ten_beats(root / "fine", Phantom(shape=(512, 512, 20), spacing_mm=(0.7, 0.7, 5), frames=3))
     return {
-        "1 volume": (_inference, {ZOO: one, **single}, {}),
-        "30 volumes": (_inference, dict.fromkeys((ZOO, NNUNET, *both), thirty), {}),
-        "real cine": (_inference, {ZOO: real / "frames", **dict.fromkeys(both, real / "nifti")}, {}),
-        "cine": (_inference, {**dict.fromkeys(both, cine / "nifti"), AXIAL: axial}, {}),
-        "300 volumes": (_inference, {SAX: _volumes(root / "300", spread, 300)}, {}),
-        "cine, 300 frames": (_inference, {SAX: _ten_beats(root / "long", beat)}, {}),
-        "512 x 512 x 20 x 30": (_inference, dict.fromkeys(both, fine), {}),
-        "the same with maps": (_inference, {"bayeseg": fine}, {"write_maps": True}),
-        "real cine, DICOM": (_inference, dict.fromkeys(both, real / "dicom"), {}),
+        "1 volume": (inference, {ZOO: one, **single}, {}),
+        "30 volumes": (inference, dict.fromkeys((ZOO, NNUNET, *both), thirty), {}),
+        "real cine": (inference, {ZOO: real / "frames", **dict.fromkeys(both, real / "nifti")}, {}),
+        "cine": (inference, {**dict.fromkeys(both, cine / "nifti"), AXIAL: axial}, {}),
+        "300 volumes": (inference, {SAX: _volumes(root / "300", spread, 300)}, {}),
+        "cine, 300 frames": (inference, {SAX: _ten_beats(root / "long", beat)}, {}),
+        "512 x 512 x 20 x 30": (inference, dict.fromkeys(both, fine), {}),
+        "the same with maps": (inference, {"bayeseg": fine}, {"write_maps": True}),
+        "real cine, DICOM": (inference, dict.fromkeys(both, real / "dicom"), {}),
         "segment": (_command, {"1 volume": one, "30 volumes": thirty, "real cine": real / "dicom", "axial": axial}, {}),
         "analyse": (_analyse, {"1 volume": one, "30 volumes": thirty, "real cine": real / "dicom", "axial": axial}, {}),
         "Python call": (_python_call, single, {}),
@@ -146,17 +146,17 @@ def _prepare(root, acdc, real):
     }
 
 
-def _in_fresh_process(function, *arguments):
+def in_fresh_process(function, *arguments):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
 
 
 def _beside_a_busy_process(name, job, source):
     with mock.patch.dict(os.environ, OMP_NUM_THREADS="1"):
-        alone = _in_fresh_process(_measure, job, SAX, source, {})[0]
+        alone = in_fresh_process(measure, job, SAX, source, {})[0]
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
         try:
-            beside = _in_fresh_process(_measure, job, SAX, source, {})[0]
+            beside = in_fresh_process(measure, job, SAX, source, {})[0]
         finally:
             busy.kill()
     print(f"{name:20} beside a busy process {beside:6.2f} s, {beside / alone:.2f} x one thread alone", flush=True)
@@ -172,14 +172,14 @@ def main(acdc, cine, repeats=3, rows=None, contenders=None, precision="auto"):
     """
     seconds = {}
     with tempfile.TemporaryDirectory() as root:
-        jobs = _in_fresh_process(_prepare, Path(root), acdc, cine)
+        jobs = in_fresh_process(_prepare, Path(root), acdc, cine)
         for name in (name for name in jobs if name in (rows or jobs)):
             job, sources, settings = jobs[name]
-            settings = settings | ({"precision": precision} if job is _inference else {})
+            settings = settings | ({"precision": precision} if job is inference else {})
             results = {who: [] for who in sources if who in (contenders or sources)}
             for turn in range(repeats if name in _REPEATED else 1):
                 for who in (who for who in results if who != NNUNET or not turn):
-                    results[who].append(_in_fresh_process(_measure, job, who, sources[who], settings))
+                    results[who].append(in_fresh_process(measure, job, who, sources[who], settings))
             seconds |= {(name, who): statistics.median(taken for taken, _ in results[who]) for who in results}
             for who, measured in results.items():
                 line = f"{name:20} {who:17} {seconds[name, who]:6.2f} s {max(peak for _, peak in measured):5.0f} MB"
