@@ -7,14 +7,19 @@ times slower than a single thread would.
 import os
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from typing import Any
 
 import joblib
 import psutil
 import torch
 from ignite.engine import Engine, Events
 
+_LARGE_FRAME_VOXELS = 2**22
 _SHORTEST_WATCH_S = 0.1
 _granted = threading.local()
 
@@ -82,6 +87,42 @@ def run_on_free_cores(engine: Engine) -> None:
     """Run a trainer, following the load from step to step."""
     with sharing_cores(), engine.add_event_handler(Events.ITERATION_STARTED, take_free_cores):
         engine.run()
+
+
+@contextmanager
+def side_by_side(workers: int) -> Iterator[Callable[..., Iterator[Any]]]:
+    """Give a ``map`` that runs on up to ``workers`` threads, each with its share of torch's.
+
+    Much of a case or a frame uses one core, and would leave the others idle.
+    """
+    before, threads = torch.get_num_threads(), most_threads()
+    workers = min(workers, threads)
+    if workers < 2:
+        # A lone worker stays in this thread: a second OpenMP team would make both sleep between operations.
+        yield map
+        return
+    pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads // workers,))
+    try:
+        yield partial(_map_in_order, pool, workers)
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(before)
+
+
+def frames_side_by_side(count: int, voxels: int) -> AbstractContextManager[Callable[..., Iterator[Any]]]:
+    """Take a cine's frames two at a time, unless they are so large that the second one's memory counts."""
+    return side_by_side(min(count, 2) if voxels <= _LARGE_FRAME_VOXELS else 1)
+
+
+def _map_in_order(pool: ThreadPoolExecutor, workers: int, function: Callable, items: Iterable[Any]) -> Iterator[Any]:
+    """Keep few results waiting: behind one slow item, ``pool.map`` would hold all the later ones."""
+    waiting: deque[Future] = deque()
+    for item in items:
+        waiting.append(pool.submit(function, item))
+        if len(waiting) > workers + 1:
+            yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()
 
 
 def _set_threads(count: int) -> None:

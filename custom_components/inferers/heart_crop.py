@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import torch
 from nibabel.affines import voxel_sizes
 from torch import Tensor
 
-from custom_components.cores import take_free_cores
+from custom_components.cores import frames_side_by_side, sharing_cores, take_free_cores
 from custom_components.errors import InputError
 from custom_components.geometry.grids import Box, bounding_box, shifted
 from custom_components.geometry.patches import Patch, Patches
@@ -123,13 +124,24 @@ class HeartCropInferer(CaseInferer):
         return logits
 
     def _segment_cine(self, cine: Frames, pixel_mm: np.ndarray, network: FoldedNetwork) -> Iterator[_Pass]:
+        """Frames run side by side. Those begun in a window that an earlier one outgrew are begun again."""
         first = cine[0].permute(2, 1, 0)
         axes = _mirrored_axes(first) if len(cine) > 1 else ()
-        heart = self._search(first.flip(axes), pixel_mm, network)
-        for frame in range(len(cine)):
-            stack = cine[frame].permute(2, 1, 0) if frame else first
-            heart, found = self._grown(stack.flip(axes) if axes else stack, heart, pixel_mm, network)
-            yield found.flipped(axes)
+        heart, done = self._search(first.flip(axes), pixel_mm, network), 0
+
+        def segment(box: Box | None, frame: int) -> tuple[Box | None, _Pass]:
+            with torch.no_grad(), sharing_cores():
+                stack = cine[frame].permute(2, 1, 0) if frame else first
+                return self._grown(stack.flip(axes) if axes else stack, box, pixel_mm, network)
+
+        while done < len(cine):
+            with frames_side_by_side(len(cine) - done, first.numel()) as mapper:
+                for grown, found in mapper(partial(segment, heart), range(done, len(cine))):
+                    yield found.flipped(axes)
+                    done += 1
+                    if grown != heart:
+                        heart = grown
+                        break
 
     def _grown(
         self, stack: Tensor, heart: Box | None, pixel_mm: np.ndarray, network: FoldedNetwork

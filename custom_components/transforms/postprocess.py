@@ -14,6 +14,7 @@ from custom_components.anatomy.heart import Heart
 from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.phases import FEWEST_FRAMES, closes_its_cycle
 from custom_components.anatomy.views import AXIAL, View
+from custom_components.cores import frames_side_by_side
 from custom_components.geometry.grids import bounding_box
 from custom_components.transforms.stack import Data, VoxelTransform, affine_of, from_voxels, to_voxels
 
@@ -41,17 +42,21 @@ class KeepLargestComponentd(VoxelTransform):
 
     def apply(self, voxels: np.ndarray) -> np.ndarray:
         cleaned = voxels.copy(order="F")
-        box = bounding_box(cleaned)
-        for frame in cleaned[box].T if box else ():
-            masks = [frame == value for value in range(1, int(frame.max()) + 1)] if self.per_label else [frame > 0]
-            for mask in masks:
-                reach = mask.copy()
-                for step in range(1, self.bridge_slices + 1):
-                    reach[step:] |= mask[:-step]
-                components, count = ndimage.label(reach, np.ones((3, 3, 3)))
-                if count > 1:
-                    frame[mask & (components != np.bincount(components[mask]).argmax())] = 0
+        if box := bounding_box(cleaned):
+            frames = cleaned[box].T
+            with frames_side_by_side(len(frames), frames[0].size) as mapper:
+                list(mapper(self._clean, frames))
         return cleaned
+
+    def _clean(self, frame: np.ndarray) -> None:
+        masks = [frame == value for value in range(1, int(frame.max()) + 1)] if self.per_label else [frame > 0]
+        for mask in masks:
+            reach = mask.copy()
+            for step in range(1, self.bridge_slices + 1):
+                reach[step:] |= mask[:-step]
+            components, count = ndimage.label(reach, np.ones((3, 3, 3)))
+            if count > 1:
+                frame[mask & (components != np.bincount(components[mask]).argmax())] = 0
 
 
 class CloseSlicesd(VoxelTransform):

@@ -1,10 +1,7 @@
 """An evaluator that takes a cohort case by case, in which one bad case does not stop the rest."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +13,7 @@ from monai.data import Dataset, MetaTensor
 from monai.engines import Evaluator, IterationEvents
 
 from custom_components.case import Case
-from custom_components.cores import most_threads
+from custom_components.cores import side_by_side
 from custom_components.geometry.grids import as_stack
 from custom_components.io.store.matching import Input
 from custom_components.io.studies.cases import Survey
@@ -38,13 +35,10 @@ class CaseEvaluator(Evaluator):
     each labelled frame. Each has the ``case``, ``image`` (1, X, Y, Z), and one-hot ``pred`` and ``label``, with the
     slices last. ``state.failures`` maps the cases that failed to their causes.
 
-    Cases run side by side, each on its share of torch's threads: reading, drawing and compressing use one core
-    each, and would leave the others idle.
-
     Args:
         dataset: its ``data`` are this process's cases, and its transform loads and prepares one.
         survey: the whole cohort, of which other processes may take the rest.
-        workers: cases in flight, which bounds the memory.
+        workers: cases that run side by side, which bounds the memory.
     """
 
     def __init__(
@@ -76,16 +70,9 @@ class CaseEvaluator(Evaluator):
         """Process every case."""
         inputs = self._admit()
         self.state.cases, self.state.failures, self.state.epoch_length = len(inputs), {}, None
-        before, threads = torch.get_num_threads(), most_threads()
-        workers = max(min(self.workers, threads, len(inputs)), 1)
-        pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads // workers,))
-        try:
-            # A lone worker stays in this thread: a second OpenMP team would make both sleep between operations.
-            self.data_loader = self._cases(inputs, partial(_side_by_side, pool, workers) if workers > 1 else map)
+        with side_by_side(min(self.workers, len(inputs))) as mapper:
+            self.data_loader = self._cases(inputs, mapper)
             super().run(global_epoch)
-        finally:
-            pool.shutdown(cancel_futures=True)
-            torch.set_num_threads(before)
 
     def _admit(self) -> list[Input]:
         own, survey = list(self.dataset.data), self.survey or Survey([], [])
@@ -116,17 +103,6 @@ class CaseEvaluator(Evaluator):
         engine.fire_event(IterationEvents.FORWARD_COMPLETED)
         engine.fire_event(IterationEvents.MODEL_COMPLETED)
         return engine.state.output
-
-
-def _side_by_side(pool: ThreadPoolExecutor, workers: int, function: Callable, items: Sequence[Any]) -> Iterator[Any]:
-    """Map in order, with few results waiting: behind one slow case, ``pool.map`` would hold all the later ones."""
-    waiting: deque[Future] = deque()
-    for item in items:
-        waiting.append(pool.submit(function, item))
-        if len(waiting) > workers + 1:
-            yield waiting.popleft().result()
-    while waiting:
-        yield waiting.popleft().result()
 
 
 def _without_voxels(case: Case) -> Case:

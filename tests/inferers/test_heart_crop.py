@@ -3,7 +3,7 @@ import pytest
 import torch
 from monai.data import MetaTensor
 
-from custom_components import HeartCropInferer, InputError
+from custom_components import HeartCropInferer, InputError, cores
 
 
 class Reader:
@@ -42,6 +42,17 @@ def test_the_window_grows_with_a_heart_that_is_larger_elsewhere(frame):
     truth = small_heart(frames=2)
     truth[frame, 30:250, 175:185, 1] = truth[frame, 240:250, 0:185, 1] = 1
     np.testing.assert_array_equal(segment(truth)[0], truth)
+
+
+def test_frames_side_by_side_get_the_windows_that_they_get_in_turn(monkeypatch):
+    truth, inferer, windows = small_heart(frames=9), HeartCropInferer(), []
+    truth[2, 30:120, 175:185, 1] = truth[6, 30:40, 60:185, 1] = 1
+    network = inferer.prepare(Reader(), torch.device("cpu"))
+    for threads in (1, 2):
+        monkeypatch.setattr(cores, "most_threads", lambda count=threads: count)
+        passes = inferer._segment_cine(torch.from_numpy(truth), np.full(2, 1.5), network)
+        windows.append([found.window.size for found in passes])
+    assert windows[0] == windows[1] and windows[0][1] < windows[0][3] < windows[0][7]
 
 
 def test_a_heart_that_misses_the_middle_slice_is_found():
