@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -69,11 +70,10 @@ def analyse(source: object, *, bundle: object = None, affine: ArrayLike | None =
 def _case(bundles: BundleSet, item: Item, row: Row) -> Case:
     """Run a case through its bundle's own segmenter and analysis, and fill in its row."""
     scan, details = item.get("scan") or read_scan(item["image"]), row.record.details
-    known = bundles.first if bundles.only else bundle_by_headers(item)
-    found = bundles.part(known or bundles.first, "segmenter")(item, scan)
-    bundle = known or bundle_by_anatomy(bundles, item, scan, found)
-    if not known and bundle != bundles.first:
-        found = bundles.part(bundle, "segmenter")(item, scan)
+    bundle, found = bundles.first if bundles.only else bundle_by_headers(item), None
+    if bundle is None:
+        bundle, found = bundle_by_anatomy(bundles, item, scan, partial(bundles.part(bundles.first, "segmenter"), item))
+    found = found or bundles.part(bundle, "segmenter")(item, scan)
     analysis = bundles.part(bundle, "analysis")
     case = Case(
         row.name,

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -117,15 +118,15 @@ class _Vetted:
         self.segmenter, self.bundles, self.chosen, self.bar = segmenter, bundles, chosen, bar
 
     def __call__(self, item: Mapping[str, Any], scan: Scan, preprocessing: Compose | None = None) -> Prediction:
+        segment = partial(self.segmenter, item, preprocessing=preprocessing)
         if self.chosen[id(item["image"])] is not None:
-            return self.segmenter(item, scan, preprocessing)
-        frame = replace(scan, voxels=scan.voxels[..., :1])
-        found = self.segmenter(item, frame, preprocessing)
-        self.chosen[id(item["image"])] = bundle = bundle_by_anatomy(self.bundles, item, frame, found)
+            return segment(scan)
+        bundle, found = bundle_by_anatomy(self.bundles, item, scan, segment)
+        self.chosen[id(item["image"])] = bundle
         if bundle != self.bundles.first:
             self.bar.total += 1
             raise InputError(_PASSED_ON)
-        return found if scan.voxels.shape[3] == 1 else self.segmenter(item, scan, preprocessing)
+        return found or segment(scan)
 
 
 def _list(inputs: Sequence[Input], chosen: Mapping[int, str | None], notes: Sequence[str]) -> None:

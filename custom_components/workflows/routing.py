@@ -1,7 +1,8 @@
 """Which bundle a case goes to: by its headers or, where they cannot tell, by the anatomy that is found."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,11 +41,22 @@ def bundle_by_headers(item: Mapping[str, Any]) -> str | None:
     return _BY_KIND.get(item.get("kind") or "")
 
 
-def bundle_by_anatomy(bundles: BundleSet, item: Mapping[str, Any], frame: Scan, found: Prediction) -> str:
-    """Judge what the short-axis bundle has ``found`` in a first frame, and where that is poor let the others try.
+def bundle_by_anatomy(
+    bundles: BundleSet, item: Mapping[str, Any], scan: Scan, segment: Callable[[Scan], Prediction]
+) -> tuple[str, Prediction | None]:
+    """Have the short-axis bundle ``segment`` the first frame, and where that is poor let the others try.
 
-    The halves of a pair are frames of a cine, whose contrast the short-axis bundle knows.
+    Returns:
+        The bundle, and the case's prediction if that frame's already is it.
     """
+    frame = replace(scan, voxels=scan.voxels[..., :1])
+    found = segment(frame)
+    bundle = _judged(bundles, item, frame, found)
+    return bundle, found if bundle == SHORT_AXIS_BUNDLE and scan.voxels.shape[3] == 1 else None
+
+
+def _judged(bundles: BundleSet, item: Mapping[str, Any], frame: Scan, found: Prediction) -> str:
+    """The halves of a pair are frames of a cine, whose contrast the short-axis bundle knows."""
     case = Case(item["case"], frame, found.labels, bundles.part(SHORT_AXIS_BUNDLE, "labels"))
     empty = any(NoHeart().of_case(case))
     unsure = empty or found.confidence[0] < bundles.part(SHORT_AXIS_BUNDLE, "min_confidence")

@@ -14,7 +14,7 @@ import torch
 from monai.transforms import LoadImage
 from pydicom.uid import generate_uid
 
-from custom_components import InputError, analyse
+from custom_components import InputError, Segmenter, analyse
 from custom_components.io.studies import cases
 from tests.support.command import segment
 from tests.support.dicom import classic, save_dicom
@@ -230,3 +230,15 @@ def test_analyse_joins_pairs_and_asks_which_subject(tmp_path):
     assert found["patient001"].mask.shape[3] == 2 and found["patient001"].values["lv_gcs_pct"] < -15
     with pytest.raises(InputError, match="several subjects"):
         _ = found.mask
+
+
+def test_analyse_routes_a_cine_by_its_first_frame_and_segments_it_once(monkeypatch):
+    frames, segment_scan = [], Segmenter.__call__
+
+    def counted(self, item, scan):
+        frames.append(scan.voxels.shape[3])
+        return segment_scan(self, item, scan)
+
+    monkeypatch.setattr(Segmenter, "__call__", counted)
+    result = analyse(AXIAL_STILL.image().repeat(3, axis=3), affine=AXIAL_STILL.world_from_voxel)
+    assert result.values["bundle"] == AXIAL and frames == [1, 1, 3]
