@@ -162,7 +162,7 @@ def _beside_a_busy_process(name, job, source):
     print(f"{name:20} beside a busy process {beside:6.2f} s, {beside / alone:.2f} x one thread alone", flush=True)
 
 
-def main(acdc, cine, repeats=3, rows=None, contenders=None, precision="auto"):
+def main(acdc, cine, repeats=5, rows=None, contenders=None, precision="auto"):
     """Print a row for each job and contender.
 
     Args:
