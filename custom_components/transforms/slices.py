@@ -58,6 +58,8 @@ class SliceDataset(Dataset):
         open_base_mm: Mapping[str, float] | None = None,
     ) -> None:
         self.run_length, self.spacing_mm, self.labels = run_length, spacing_mm, labels or LabelSet()
+        if open_base_mm and not (isinstance(open_base_mm, Mapping) and open_base_mm.keys() <= set(self.labels.names)):
+            raise InputError(f"The setting open_base_mm must give depths by class: {', '.join(self.labels.names)}.")
         steps = runnable(transform)
         cached = next((place for place, step in enumerate(steps) if is_random(step)), len(steps))
         prepare, self.random_steps = Compose(steps[:cached]), steps[cached:]
@@ -115,8 +117,6 @@ class SliceDataset(Dataset):
     def _with_open_base(self, stack: Data, depths_mm: Mapping[str, float]) -> Data:
         (order, labels), drawn = self._from_base(stack), stack["drawn"].clone()
         for name, depth_mm in depths_mm.items():
-            if name not in self.labels.names:
-                raise InputError(f"open_base_mm names {name!r}; the classes are {', '.join(self.labels.names)}.")
             value = self.labels.value(name)
             top = (labels == value).any(axis=(1, 2)).argmax()
             drawn[order[max(top - round(depth_mm / stack["slice_mm"]), 0) : top].tolist(), value] = False

@@ -139,3 +139,9 @@ def test_above_an_open_base_a_slanted_crop_leaves_the_lv_unknown_only_where_it_p
     shares = batch["known"][:, 3].float().mean((1, 2))
     assert ((shares > 0.5) & (shares < 0.95)).any() and not batch["label"][~batch["known"]].any()
     assert batch["known"][:, 2, 0, 0].all() and not batch["known"][:, 2, 64, 64].all()
+
+
+@pytest.mark.parametrize("depths", [10, {"atrium": 10}])
+def test_an_open_base_that_names_no_class_is_refused(tmp_path, depths):
+    error = run(SAX, "train", output_dir=tmp_path / "run", open_base_mm=depths, **save_partial(tmp_path))
+    assert "depths by class: rv, myo, lv" in error
