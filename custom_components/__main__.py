@@ -6,13 +6,13 @@ from pathlib import Path
 
 import fire
 
-from custom_components.command import run_segment
+from custom_components.anatomy.phantom import Phantom
+from custom_components.cli.main import run_segment
+from custom_components.cli.segment import segment
+from custom_components.common.settings import as_bool, as_path, report_errors_plainly
 from custom_components.io.formats.nifti import write_nifti
 from custom_components.io.formats.scan import make_header
-from custom_components.phantom import Phantom
-from custom_components.segmenting import segment
-from custom_components.settings import as_bool, as_path, report_errors_plainly
-from custom_components.sharing import bundle_path, export_bundle
+from custom_components.io.sharing import bundle_path, export_bundle
 
 _HELP = """\
 usage: cardiac-mr COMMAND ...

@@ -4,7 +4,7 @@ import pytest
 import torch
 from ignite.engine import Engine
 
-from custom_components import cores
+from custom_components.common import cores
 
 
 class Machine:

@@ -108,13 +108,13 @@ class Heart:
         rim = plane[near & ~cavity]
         return np.count_nonzero(rim != self.labels.myo) / rim.size if rim.size else 1.0
 
-    def view(self, voxels: np.ndarray) -> np.ndarray:
+    def crop(self, voxels: np.ndarray) -> np.ndarray:
         """Take the same view of another array on the file's grid. Writing to it changes that array."""
         return reorient(voxels, np.eye(4), self.orientation)[0][self.box]
 
     def with_mask(self, mask: np.ndarray) -> Self:
         """Give the same view of another mask on the file's grid."""
-        return replace(self, mask=self.view(mask))
+        return replace(self, mask=self.crop(mask))
 
 
 def apex_first(mask: np.ndarray, labels: LabelSet) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 
 _KNOWN = {
     "rv": ("Right ventricle", (60, 150, 255)),

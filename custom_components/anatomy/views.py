@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 
 SHORT_AXIS, AXIAL = "short-axis", "axial"
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from nibabel.affines import voxel_sizes
 
-from custom_components.anatomy.doubts import Doubt
+from custom_components.anatomy.flags import Flag
 from custom_components.anatomy.views import AXIAL, SHORT_AXIS
-from custom_components.case import Case
-from custom_components.checks.base import SMALLEST_AREA_MM2, Check, doubt_at
+from custom_components.checks.base import SMALLEST_AREA_MM2, Check, flag_at
+from custom_components.measures.case import Case
 
 _SMALLEST_HEART_ML = 1.5
 _SMALLEST_FIELD_MM = 90.0
@@ -26,7 +26,7 @@ class NoHeart(Check):
 
     first = True
 
-    def of_case(self, case: Case) -> Iterator[Doubt]:
+    def of_case(self, case: Case) -> Iterator[Flag]:
         heart = case.heart
         sizes, least = (heart.areas_mm2, SMALLEST_AREA_MM2)
         if heart.mask.shape[2] > 1:
@@ -40,7 +40,7 @@ class NoHeart(Check):
                 f"The image is only {field_mm:.0f} mm across. The networks know human hearts; if this is one, check "
                 "the voxel size in the header."
             )
-        yield Doubt(f"No heart was found. {advice}", withholds="all")
+        yield Flag(f"No heart was found. {advice}", withholds="all")
 
 
 class BrokenRing(Check):
@@ -48,20 +48,20 @@ class BrokenRing(Check):
 
     views = (SHORT_AXIS,)
 
-    def of_case(self, case: Case) -> Iterator[Doubt]:
+    def of_case(self, case: Case) -> Iterator[Flag]:
         heart, depth_mm = case.heart, np.cumsum(case.heart.slab_mm)
         for frame in case.phases.values():
             held = np.flatnonzero(heart.areas_mm2["lv"][:, frame] >= SMALLEST_AREA_MM2)
             from_end_mm = np.minimum(depth_mm[held] - depth_mm[held[:1]], depth_mm[held[-1:]] - depth_mm[held])
             broken = [z for z in held[from_end_mm > _END_MM].tolist() if heart.open_share(z, frame) > _OPEN_SHARE]
             if broken:
-                yield doubt_at(case, "The myocardial ring is broken in {place}.", broken, frame)
+                yield flag_at(case, "The myocardial ring is broken in {place}.", broken, frame)
 
 
 class SkippedSlice(Check):
     """A structure is missing from a slice and present on both sides of it."""
 
-    def of_case(self, case: Case) -> Iterator[Doubt]:
+    def of_case(self, case: Case) -> Iterator[Flag]:
         for frame in case.phases.values():
             for structure in (one for one in case.labels.in_table_order() if one.key in ("lv", "myo", "rv")):
                 areas_mm2 = case.heart.areas_mm2[structure.key][:, frame]
@@ -71,17 +71,17 @@ class SkippedSlice(Check):
                     text = (
                         f"The {structure.title.lower()} skips {{place}}, but lies on both sides. One of them is wrong."
                     )
-                    yield doubt_at(case, text, skipped.tolist(), frame)
+                    yield flag_at(case, text, skipped.tolist(), frame)
                     break
 
 
 class MissingRightVentricle(Check):
     """The LV was found but the RV was not."""
 
-    def of_case(self, case: Case) -> Iterator[Doubt]:
+    def of_case(self, case: Case) -> Iterator[Flag]:
         for frame in case.phases.values() if "rv" in case.labels.names else ():
             if case.heart.areas_mm2["rv"][:, frame].max() < SMALLEST_AREA_MM2:
-                yield doubt_at(case, "No right ventricle was found in {place}.", frame=frame)
+                yield flag_at(case, "No right ventricle was found in {place}.", frame=frame)
 
 
 class LowConfidence(Check):
@@ -90,6 +90,6 @@ class LowConfidence(Check):
     def __init__(self, minimum: float) -> None:
         self.minimum = minimum
 
-    def of_case(self, case: Case) -> Iterator[Doubt]:
+    def of_case(self, case: Case) -> Iterator[Flag]:
         if case.values.get("confidence", 1) < self.minimum:
-            yield Doubt("The network is unsure of this mask. Look at the overlay, the basal and apical slices first.")
+            yield Flag("The network is unsure of this mask. Look at the overlay, the basal and apical slices first.")

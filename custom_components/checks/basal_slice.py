@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from nibabel.affines import apply_affine
 
-from custom_components.anatomy.doubts import Doubt
+from custom_components.anatomy.flags import Flag
 from custom_components.anatomy.views import SHORT_AXIS
-from custom_components.case import Case
 from custom_components.checks.base import Check
 from custom_components.io.store.record import Values
+from custom_components.measures.case import Case
 
 
 class DoubtfulBase(Check):
@@ -25,7 +25,7 @@ class DoubtfulBase(Check):
     def __init__(self, unsure_share: float = 0.2, points: tuple[float, float] = (4.0, 8.0)) -> None:
         self.unsure_share, self.points = unsure_share, points
 
-    def of_case(self, case: Case) -> Iterator[Doubt]:
+    def of_case(self, case: Case) -> Iterator[Flag]:
         if "ed_frame" in case.values:
             ed, es = (self._of_frame(case, frame) for frame in case.phases.values())
             yield from self.of_pair(ed, es)
@@ -33,11 +33,11 @@ class DoubtfulBase(Check):
     def facts(self, case: Case) -> Values:
         return self._of_frame(case, 0)
 
-    def of_pair(self, ed: Values, es: Values) -> Iterator[Doubt]:
+    def of_pair(self, ed: Values, es: Values) -> Iterator[Flag]:
         for key, points in zip(("lv", "rv"), self.points, strict=True):
             volumes_ml = np.array([one["_volumes_ml"][key] for one in (ed, es)])
             for phase, one, unit in (("ED", ed, (1, 0)), ("ES", es, (0, 1))):
-                if not (found := one.get("_doubtful_base", {}).get(key)) or not volumes_ml[0]:
+                if not (found := one.get("_flagged_base", {}).get(key)) or not volumes_ml[0]:
                     continue
                 (edv, esv), frame = volumes_ml + np.multiply(unit, found["change_ml"]), found["frame"]
                 given, other = 100 * (1 - volumes_ml[1] / volumes_ml[0]), 100 * (1 - esv / max(edv, 1e-6))
@@ -47,7 +47,7 @@ class DoubtfulBase(Check):
                     )
                     text = f"The {key.upper()} EF of {given:.0f}% hangs on {place}, of which the network is unsure: "
                     text += f"{'with' if found['change_ml'] > 0 else 'without'} that slice it is {other:.0f}%."
-                    yield Doubt(text, found["slice"], frame)
+                    yield Flag(text, found["slice"], frame)
 
     def _of_frame(self, case: Case, frame: int) -> Values:
         heart, found = case.heart, {}
@@ -66,4 +66,4 @@ class DoubtfulBase(Check):
                     "change_ml": float(change_mm2 * heart.slab_mm[z] / 1000),
                 }
         volumes_ml = {key: float(ml[frame]) for key, ml in heart.volumes_ml.items()}
-        return {"_doubtful_base": found, "_volumes_ml": volumes_ml}
+        return {"_flagged_base": found, "_volumes_ml": volumes_ml}

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from custom_components.anatomy.doubts import Doubt
+from custom_components.anatomy.flags import Flag
 from custom_components.anatomy.phases import closes_its_cycle
-from custom_components.case import Case
-from custom_components.checks.base import Check, doubt_at
+from custom_components.checks.base import Check, flag_at
+from custom_components.measures.case import Case
 
 _SMALLEST_EF = 0.04
 _JUMP_SHARE = 0.2
@@ -20,16 +20,16 @@ class NoHeartbeat(Check):
 
     first = True
 
-    def of_case(self, case: Case) -> Iterator[Doubt]:
+    def of_case(self, case: Case) -> Iterator[Flag]:
         if case.frames == 1:
             return
         lv_ml = case.heart.volumes_ml["lv"]
         if not case.scan.heartbeat:
-            yield Doubt("By the headers, the frames are no whole heartbeat, so no EF is given.", withholds="beat")
+            yield Flag("By the headers, the frames are no whole heartbeat, so no EF is given.", withholds="beat")
         elif np.ptp(lv_ml) < _SMALLEST_EF * lv_ml.max():
-            yield Doubt("The LV does not beat from frame to frame, so no EF is given.", withholds="beat")
+            yield Flag("The LV does not beat from frame to frame, so no EF is given.", withholds="beat")
         elif None in case.chosen_phases and not closes_its_cycle(case.heart):
-            yield Doubt(
+            yield Flag(
                 "The LV does not return to its first volume: the frames cover only part of a cycle, so no EF is given "
                 "unless you name the ED and ES frames.",
                 withholds="beat",
@@ -42,11 +42,11 @@ class JumpingCurve(Check):
     A reader who corrects only ED and ES makes such a jump on purpose, so corrected frames and their neighbours pass.
     """
 
-    def of_case(self, case: Case) -> Iterator[Doubt]:
+    def of_case(self, case: Case) -> Iterator[Flag]:
         if "ed_frame" not in case.values:
             return
         if case.frames < _FEWEST_FRAMES:
-            yield Doubt(f"There are only {case.frames} frames. Check that they include end-diastole and end-systole.")
+            yield Flag(f"There are only {case.frames} frames. Check that they include end-diastole and end-systole.")
             return
         # A smooth curve bends more between frames the fewer there are.
         allowed = _JUMP_SHARE + 1 - np.cos(2 * np.pi / case.frames)
@@ -58,15 +58,15 @@ class JumpingCurve(Check):
             frame, curve_ml = int(np.abs(bends_ml.sum(0)).argmax()), slices_ml.sum(0)
             if abs(bends_ml[:, frame].sum()) > max(allowed * np.ptp(curve_ml), _JUMP_OF_EDV * curve_ml.max()):
                 worst = int(np.abs(bends_ml[:, frame]).argmax())
-                yield doubt_at(case, f"The {key.upper()} volume jumps in {{place}}.", [worst], frame)
+                yield flag_at(case, f"The {key.upper()} volume jumps in {{place}}.", [worst], frame)
                 return
 
 
 class UnmeasuredCorrection(Check):
     """A reader corrected a cine, but none of the frames that its numbers come from."""
 
-    def of_case(self, case: Case) -> Iterator[Doubt]:
+    def of_case(self, case: Case) -> Iterator[Flag]:
         frames = case.corrected_frames
         if frames and None in case.chosen_phases and not set(frames) & set(case.phases.values()):
             text = "Your correction of {place} changes no EF, since it is far from ED and ES. If it is one, name it."
-            yield doubt_at(case, text, frame=frames[0])
+            yield flag_at(case, text, frame=frames[0])

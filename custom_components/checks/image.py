@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from custom_components.anatomy.doubts import Doubt
-from custom_components.case import Case
-from custom_components.checks.base import Check, doubt_at
+from custom_components.anatomy.flags import Flag
+from custom_components.checks.base import Check, flag_at
 from custom_components.geometry.grids import reorient, unpadded_box
+from custom_components.measures.case import Case
 
 _BRIGHTNESS_CHANGE, _BLOOD_CHANGE, _BLOOD_PERCENTILE = 0.35, 0.5, 99.5
 # Neighbouring slices of real hearts differ by over ten times this share of the image's own variation.
@@ -19,9 +19,9 @@ class SingleSlice(Check):
 
     first = True
 
-    def of_case(self, case: Case) -> Iterator[Doubt]:
+    def of_case(self, case: Case) -> Iterator[Flag]:
         if case.heart.mask.shape[2] == 1:
-            yield Doubt("A single slice gives a mask, but no volume or EF.", withholds="all")
+            yield Flag("A single slice gives a mask, but no volume or EF.", withholds="all")
 
 
 class ChangingContrast(Check):
@@ -29,7 +29,7 @@ class ChangingContrast(Check):
 
     first = needs_image = True
 
-    def of_case(self, case: Case) -> Iterator[Doubt]:
+    def of_case(self, case: Case) -> Iterator[Flag]:
         if case.frames == 1:
             return
         image = np.nan_to_num(case.heart.image[::2, ::2].astype(np.float32))
@@ -40,7 +40,7 @@ class ChangingContrast(Check):
         changes = (blood, _BLOOD_CHANGE), (image.mean(axis=(0, 1, 2)) - low, _BRIGHTNESS_CHANGE)
         if low < high and any(np.ptp(one) > most * max(one.max(), 0.2 * (high - low)) for one, most in changes):
             text = "The contrast changes between frames, as in perfusion or inversion-time series, so no EF is given."
-            yield Doubt(text, withholds="beat")
+            yield Flag(text, withholds="beat")
 
 
 class RepeatedSlice(Check):
@@ -48,7 +48,7 @@ class RepeatedSlice(Check):
 
     needs_image = True
 
-    def of_case(self, case: Case) -> Iterator[Doubt]:
+    def of_case(self, case: Case) -> Iterator[Flag]:
         heart = case.heart
         held = np.flatnonzero(heart.mask[..., case.ed_frame].any(axis=(0, 1)))
         planes = np.nan_to_num(heart.image[::3, ::3, held, case.ed_frame].astype(float)).reshape(-1, len(held) or 1)
@@ -59,7 +59,7 @@ class RepeatedSlice(Check):
         squared = products.diagonal() + products.diagonal()[:, None] - 2 * products
         copies = held[np.triu(squared < _COPY_SHARE**2, 1).any(axis=0)].tolist()
         if copies:
-            yield doubt_at(case, "The image repeats itself in {place}, so the volumes are too high.", copies)
+            yield flag_at(case, "The image repeats itself in {place}, so the volumes are too high.", copies)
 
 
 class CutOff(Check):
@@ -67,7 +67,7 @@ class CutOff(Check):
 
     needs_image = True
 
-    def of_case(self, case: Case) -> Iterator[Doubt]:
+    def of_case(self, case: Case) -> Iterator[Flag]:
         heart = case.heart
         image = reorient(case.scan.voxels[..., :1], np.eye(4), heart.orientation)[0]
         held = heart.mask.max(axis=3) > 0
@@ -77,4 +77,4 @@ class CutOff(Check):
             touching |= held.any(axis=1 - axis)[(lines <= edge.start) | (lines >= edge.stop - 1)].any(axis=0)
         if touching.any():
             text = "The heart touches the edge of the field of view in {place}. Check whether part of it is cut off."
-            yield doubt_at(case, text, np.flatnonzero(touching).tolist())
+            yield flag_at(case, text, np.flatnonzero(touching).tolist())

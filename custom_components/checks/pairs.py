@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from nibabel.affines import apply_affine, voxel_sizes
 
-from custom_components.anatomy.doubts import Doubt
-from custom_components.case import Case
+from custom_components.anatomy.flags import Flag
 from custom_components.checks.base import Check
 from custom_components.io.store.record import Values
+from custom_components.measures.case import Case
 
 # Muscle keeps its volume, but contours at ES take in the trabeculae that have been pressed together.
 _WALL_RATIOS = (0.75, 1.5)
@@ -32,17 +32,17 @@ class UnlikePair(Check):
             else None,
         }
 
-    def of_pair(self, ed: Values, es: Values) -> Iterator[Doubt]:
+    def of_pair(self, ed: Values, es: Values) -> Iterator[Flag]:
         ed_ml, es_ml = (one["_volumes_ml"]["myo"] for one in (ed, es))
         if ed.get("_centre_mm") and es.get("_centre_mm"):
             shift_mm = np.linalg.norm(np.cross(np.subtract(ed["_centre_mm"], es["_centre_mm"]), ed["_normal"]))
             if ed["_grid"] != es["_grid"] or not np.allclose(ed["_voxel_mm"], es["_voxel_mm"], rtol=0.01):
-                yield Doubt(f"The ED and the ES file have different grids. {_ADVICE}")
+                yield Flag(f"The ED and the ES file have different grids. {_ADVICE}")
                 return
             if shift_mm > _FURTHEST_MM:
-                yield Doubt(f"The LV lies {shift_mm:.0f} mm apart in the ED and the ES file. {_ADVICE}")
+                yield Flag(f"The LV lies {shift_mm:.0f} mm apart in the ED and the ES file. {_ADVICE}")
                 return
         if not _WALL_RATIOS[0] * ed_ml <= es_ml <= _WALL_RATIOS[1] * ed_ml:
-            yield Doubt(
+            yield Flag(
                 f"The wall measures {ed_ml:.0f} ml at ED and {es_ml:.0f} ml at ES. Look at both masks. {_ADVICE}"
             )

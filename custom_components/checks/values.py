@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from custom_components.anatomy.doubts import Doubt
-from custom_components.case import Case
+from custom_components.anatomy.flags import Flag
 from custom_components.checks.base import Check
 from custom_components.io.store.record import Values
+from custom_components.measures.case import Case
 
 # From a newborn at end-systole to the most dilated adult.
 _POSSIBLE = {
@@ -20,16 +20,16 @@ _POSSIBLE = {
 class ImpossibleValues(Check):
     """A value is one that no living patient has."""
 
-    def of_case(self, case: Case) -> Iterator[Doubt]:
+    def of_case(self, case: Case) -> Iterator[Flag]:
         return _impossible(case.values)
 
-    def of_pair(self, ed: Values, es: Values) -> Iterator[Doubt]:
+    def of_pair(self, ed: Values, es: Values) -> Iterator[Flag]:
         return _impossible({key: value for key, value in ed.items() if key.endswith("_pct")})
 
 
-def _impossible(values: Values) -> Iterator[Doubt]:
+def _impossible(values: Values) -> Iterator[Flag]:
     for key, (name, low, high, unit) in _POSSIBLE.items():
         if values.get(key) is not None and not low <= values[key] <= high:
             advice = "the mask, and the header's voxel size" if unit == "ml" else "the masks at ED and ES"
             side = "low" if values[key] < low else "high"
-            yield Doubt(f"The {name} of {values[key]:.0f} {unit} is too {side} to be plausible. Check {advice}.")
+            yield Flag(f"The {name} of {values[key]:.0f} {unit} is too {side} to be plausible. Check {advice}.")

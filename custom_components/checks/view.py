@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from custom_components.anatomy.doubts import Doubt
+from custom_components.anatomy.flags import Flag
 from custom_components.anatomy.views import AXIAL, SHORT_AXIS
-from custom_components.case import Case
 from custom_components.checks.base import SMALLEST_AREA_MM2, Check
+from custom_components.measures.case import Case
 
 _OVAL_RATIO, _TILT_DEG = 1.4, 35.0
 _FLATTENED_RATIO, _FLATTENED_TILT_DEG, _DILATED_RV_RATIO, _SURE = 1.8, 20.0, 1.3, 0.87
@@ -20,7 +20,7 @@ class WrongView(Check):
 
     views = (SHORT_AXIS,)
 
-    def of_case(self, case: Case) -> Iterator[Doubt]:
+    def of_case(self, case: Case) -> Iterator[Flag]:
         if (shape := _lv_shape(case)) is None:
             return
         ratio, tilt_deg = shape
@@ -29,7 +29,7 @@ class WrongView(Check):
         flattened = rv_ml > _DILATED_RV_RATIO * lv_ml and tilt_deg < _FLATTENED_TILT_DEG
         oval = ratio >= (_FLATTENED_RATIO if flattened and case.values.get("confidence", 1) >= _SURE else _OVAL_RATIO)
         if oval or tilt_deg >= _TILT_DEG:
-            yield Doubt(
+            yield Flag(
                 "The LV is oval or runs obliquely through the slices, as in an axial or long-axis view. "
                 "Check the view: this bundle needs short-axis slices, and ax2sax_adaptation takes axial ones."
             )
@@ -40,11 +40,11 @@ class NotAxial(Check):
 
     views = (AXIAL,)
 
-    def of_case(self, case: Case) -> Iterator[Doubt]:
+    def of_case(self, case: Case) -> Iterator[Flag]:
         normal = np.cross(*case.heart.world_from_voxel[:3, :2].T)
         off_deg = np.degrees(np.arctan2(np.linalg.norm(normal[:2]), abs(normal[2])))
         if off_deg > _OFF_AXIAL_DEG and case.heart.slab_mm.mean() >= _THICK_MM:
-            yield Doubt(f"The slices lie {off_deg:.0f} degrees from axial. Short-axis ones need sax_segmentation.")
+            yield Flag(f"The slices lie {off_deg:.0f} degrees from axial. Short-axis ones need sax_segmentation.")
 
 
 def _lv_shape(case: Case) -> tuple[float, float] | None:

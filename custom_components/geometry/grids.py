@@ -99,3 +99,9 @@ def unpadded_box(voxels: np.ndarray) -> Box:
         if (rows, columns) == box:
             return box
         box = rows, columns
+
+
+def dice(first: np.ndarray, second: np.ndarray) -> float | None:
+    """Give the Dice coefficient of two boolean masks, or None if both are empty."""
+    total = np.count_nonzero(first) + np.count_nonzero(second)
+    return 2 * np.count_nonzero(first & second) / total if total else None

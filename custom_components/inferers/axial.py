@@ -12,13 +12,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from custom_components.anatomy.labels import LabelSet
-from custom_components.cores import take_free_cores
-from custom_components.errors import InputError
+from custom_components.common.cores import take_free_cores
+from custom_components.common.errors import InputError
 from custom_components.geometry.rigid import affine_from, rotation_onto
 from custom_components.geometry.sampling import class_shares
 from custom_components.geometry.volume import Grid, Volume
 from custom_components.inferers.confidence import expected_dice, expected_overlap, likeliest_class
-from custom_components.inferers.pose import Finding, find_pose
+from custom_components.inferers.pose import PoseEstimate, find_pose
 from custom_components.inferers.precision import choose_dtype
 from custom_components.inferers.prediction import CaseInferer, Frames, Prediction, check_field_of_view
 from custom_components.inferers.reslicing import Reslice, Reslicer
@@ -36,7 +36,7 @@ _FINER_SHARE = 0.75
 class _Plan(NamedTuple):
     """The reslices that all frames share, and the part of the input's grid on which they are fused."""
 
-    found: Finding
+    found: PoseEstimate
     views: list[Reslice]
     start: Tensor
     stop: Tensor
@@ -54,7 +54,8 @@ class ResliceInferer(CaseInferer):
             short-axis stack.
         tilts: how many more reslices lean away from the long axis, each by ``tilt_deg``. Each sees the base from
             another side.
-        slice_mm: the distance between their slices, in an adult. A smaller heart is magnified; see :class:`Finding`.
+        slice_mm: the distance between their slices, in an adult. A smaller heart is magnified; see
+            :class:`PoseEstimate`.
         thresholds: the mean probability that each foreground class needs, and 0.5 for classes past the list's end.
             With none, the most probable class wins.
         margin_mm: room around the heart. It is at least 12 mm, so that a reslice that must grow does.
@@ -119,14 +120,14 @@ class ResliceInferer(CaseInferer):
         if plan is None:
             return prediction
         shown = network.lay_around(plan.found.points_mm, -plan.found.long_axis, _SHOWN_MM, _SHOWN_SLICE_MM).grid
-        return replace(prediction, short_axis=shown, doubts=plan.found.doubts)
+        return replace(prediction, short_axis=shown, flags=plan.found.flags)
 
-    def _find(self, stack: Volume, reslicer: Reslicer) -> Finding:
+    def _find(self, stack: Volume, reslicer: Reslicer) -> PoseEstimate:
         given = None if self.long_axis is None else functional.normalize(torch.tensor(self.long_axis).float(), dim=0)
         coarse = stack.coarsened(reslicer.spacing_mm)
         return find_pose(coarse, reslicer, self.grid_shape, self.looks, self.fit_weight, given)
 
-    def _plan(self, found: Finding, reslicer: Reslicer, native: Grid) -> _Plan:
+    def _plan(self, found: PoseEstimate, reslicer: Reslicer, native: Grid) -> _Plan:
         points_mm, scale = found.points_mm, found.scale
         margin_mm = (self.margin_mm * scale * _MARGIN_SHARES).clamp(min=4 * _GUARD_MM)
         axes = self._axes(found.long_axis)

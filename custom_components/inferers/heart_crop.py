@@ -11,8 +11,8 @@ import torch
 from nibabel.affines import voxel_sizes
 from torch import Tensor
 
-from custom_components.cores import frames_side_by_side, sharing_cores, take_free_cores
-from custom_components.errors import InputError
+from custom_components.common.cores import frames_side_by_side, sharing_cores, take_free_cores
+from custom_components.common.errors import InputError
 from custom_components.geometry.grids import Box, bounding_box, shifted
 from custom_components.geometry.patches import Patch, Patches
 from custom_components.geometry.sampling import resize

@@ -34,7 +34,7 @@ _UNSETTLED = (
 )
 
 
-class Finding(NamedTuple):
+class PoseEstimate(NamedTuple):
     """The direction from apex to base, and (N, 3) points that the ventricles cover, in RAS millimetres.
 
     ``scale`` is a small heart's size relative to an adult's, and otherwise 1.
@@ -43,7 +43,7 @@ class Finding(NamedTuple):
     long_axis: Tensor
     points_mm: Tensor
     scale: float = 1.0
-    doubts: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
 
 
 class _Guess(NamedTuple):
@@ -61,7 +61,7 @@ def find_pose(
     looks: int,
     fit_weight: float,
     long_axis: Tensor | None = None,
-) -> Finding:
+) -> PoseEstimate:
     """Ask the localiser, segment where it points, and check its axis against the line through the LV's centres.
 
     Args:
@@ -87,11 +87,11 @@ def find_pose(
     held = seen.voxels[0].nonzero()
     heart_ml = len(held) * float(seen.grid.spacing_mm.prod()) / 1000
     scale = min(max((heart_ml / _ADULT_ML) ** (1 / 3), _SMALLEST_SCALE), 1)
-    found = Finding(guess.long_axis, seen.grid.to_world(held) if len(held) else guess.centre_mm[None], scale)
+    found = PoseEstimate(guess.long_axis, seen.grid.to_world(held) if len(held) else guess.centre_mm[None], scale)
     if not fit_weight:
         return found
     if fitted is None:
-        return found._replace(doubts=(_UNSETTLED,))
+        return found._replace(flags=(_UNSETTLED,))
     return found._replace(long_axis=functional.normalize(guess.long_axis.lerp(fitted, fit_weight), dim=0))
 
 

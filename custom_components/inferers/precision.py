@@ -6,7 +6,7 @@ import torch
 from monai.inferers import Inferer
 from torch import Tensor
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.losses.partial import merge_unknown
 from custom_components.networks.bayeseg import Posteriors
 from custom_components.networks.probabilistic_unet import Draw

@@ -9,8 +9,8 @@ import torch
 from monai.data import MetaTensor
 from monai.inferers import Inferer
 
-from custom_components.cores import sharing_cores
-from custom_components.errors import InputError
+from custom_components.common.cores import sharing_cores
+from custom_components.common.errors import InputError
 from custom_components.geometry.patches import Patches
 from custom_components.geometry.volume import Grid
 from custom_components.transforms.postprocess import LONG_AXIS
@@ -41,7 +41,7 @@ class Prediction:
         maps: images by name, on the same grid.
         scar: coded by ``SCAR_LABELS``, on that grid too, if any was sought.
         short_axis: the grid of the plane that was found in an axial stack.
-        doubts: what the user should check.
+        flags: what the user should check.
         unsure: where the network hesitated over much of a structure; see :func:`unsure_slices`.
     """
 
@@ -51,7 +51,7 @@ class Prediction:
     maps: dict[str, Patches] = field(default_factory=dict)
     scar: np.ndarray | None = None
     short_axis: Grid | None = None
-    doubts: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
     unsure: list[dict[str, Any]] = field(default_factory=list)
 
     def as_tensor(self, image: MetaTensor) -> MetaTensor:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.scar import INFARCT, NO_REFLOW, SCAR, SCAR_LABELS
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.inferers.folding import FoldedNetwork
 from custom_components.inferers.prediction import Prediction
 from custom_components.inferers.uncertainty import UncertaintyInferer

@@ -10,7 +10,7 @@ import torch
 from monai.inferers import Inferer
 from monai.transforms import Compose
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.geometry.grids import bounding_box, shifted, slice_axis
 from custom_components.geometry.regrid import regrid
 from custom_components.inferers.prediction import CaseInferer, Prediction

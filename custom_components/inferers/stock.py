@@ -7,7 +7,7 @@ import torch
 from monai.inferers import Inferer, SliceInferer
 from nibabel.affines import voxel_sizes
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.geometry.sampling import resize
 from custom_components.inferers.confidence import expected_dice, overlap_of_logits
 from custom_components.inferers.prediction import CaseInferer, Frames, Prediction, check_field_of_view

@@ -5,10 +5,10 @@ from typing import Any
 
 from torch import Tensor
 
+from custom_components.common.settings import as_bool
 from custom_components.inferers.folding import FoldedNetwork
 from custom_components.inferers.heart_crop import HeartCropInferer
 from custom_components.losses.variational import Priors, precisions
-from custom_components.settings import as_bool
 
 
 class UncertaintyInferer(HeartCropInferer):

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from custom_components.errors import OutputError
+from custom_components.common.errors import OutputError
 
 
 @contextmanager

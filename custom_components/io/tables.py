@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 
 MAX_TABLE_BYTES = 50 * 2**20
 

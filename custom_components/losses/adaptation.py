@@ -6,11 +6,11 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
+from custom_components.common.settings import as_bool
 from custom_components.geometry.rigid import Euler2Affine, plane_angle_deg, rotation_from_euler
 from custom_components.geometry.sampling import warp
 from custom_components.geometry.volume import Grid, Volume
 from custom_components.networks.ax2sax import FrozenTask
-from custom_components.settings import as_bool
 
 _EMPTY = 0.001
 _SURE = 0.9

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from custom_components.anatomy.views import AXIAL, SHORT_AXIS
-from custom_components.case import Case
 from custom_components.io.store.record import Values
+from custom_components.measures.case import Case
 
 _BLANK = "_blank "
 

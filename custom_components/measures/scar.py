@@ -6,9 +6,9 @@ from scipy import ndimage
 from custom_components.anatomy import segments
 from custom_components.anatomy.scar import INFARCT, NO_REFLOW
 from custom_components.anatomy.views import SHORT_AXIS
-from custom_components.case import Case
 from custom_components.io.store.record import Values
 from custom_components.measures.base import Column, Measure, blank
+from custom_components.measures.case import Case
 from custom_components.measures.volumes import MYOCARDIUM_G_PER_ML
 from custom_components.measures.wall import SEGMENTS_KEY, sided, wall_of
 
@@ -32,7 +32,7 @@ class Scar(Measure):
     def of_frame(self, case: Case, frame: int) -> Values:
         if case.scar is None:
             return {}
-        scar, wall = case.heart.view(case.scar)[..., frame], case.heart.mask[..., frame] == case.labels.myo
+        scar, wall = case.heart.crop(case.scar)[..., frame], case.heart.mask[..., frame] == case.labels.myo
         values: Values = {
             "scar_pct": 100 * _mass_g(case, scar > 0) / _mass_g(case, wall) if wall.any() else None,
             "scar_g": _mass_g(case, scar > 0),
@@ -70,7 +70,7 @@ class ScarThresholds(Measure):
         if case.scar is None:
             return {}
         heart = case.heart
-        image, scar = np.nan_to_num(heart.image[..., frame].astype(float)), heart.view(case.scar)[..., frame]
+        image, scar = np.nan_to_num(heart.image[..., frame].astype(float)), heart.crop(case.scar)[..., frame]
         wall = heart.mask[..., frame] == case.labels.myo
         remote = ndimage.binary_erosion(wall & (scar == 0), ndimage.generate_binary_structure(2, 1)[..., None])
         if np.count_nonzero(remote) < _FEWEST_REMOTE_PIXELS:

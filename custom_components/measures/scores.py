@@ -9,16 +9,11 @@ from monai.metrics.utils import get_edge_surface_distance
 from scipy import ndimage
 
 from custom_components.anatomy.heart import Heart
-from custom_components.case import Case
+from custom_components.geometry.grids import dice
 from custom_components.io.store.record import Values
+from custom_components.measures.case import Case
 
 _NEAR_HEART_MM = 10.0
-
-
-def dice(first: np.ndarray, second: np.ndarray) -> float | None:
-    """Give the Dice coefficient of two boolean masks, or None if both are empty."""
-    total = np.count_nonzero(first) + np.count_nonzero(second)
-    return 2 * np.count_nonzero(first & second) / total if total else None
 
 
 def hausdorff_mm(first: np.ndarray, second: np.ndarray, spacing_mm: Sequence[float]) -> tuple[float, float]:
@@ -63,7 +58,7 @@ def score_case(
         shared: Values = {"frame": frame}
         if uncertainty is not None:
             near = ndimage.distance_transform_edt(theirs == 0, sampling=spacing_mm) <= _NEAR_HEART_MM
-            shared["uncertainty_auroc"] = auroc(true.view(uncertainty)[..., frame][near], (ours != theirs)[near])
+            shared["uncertainty_auroc"] = auroc(true.crop(uncertainty)[..., frame][near], (ours != theirs)[near])
         held = np.flatnonzero((ours | theirs).any(axis=(0, 1)))
         for structure in case.labels.in_table_order():
             a, b = ours == structure.value, theirs == structure.value

@@ -4,9 +4,9 @@ import numpy as np
 
 from custom_components.anatomy.views import SHORT_AXIS
 from custom_components.anatomy.wall import contour_length_mm
-from custom_components.case import Case
 from custom_components.io.store.record import Values
 from custom_components.measures.base import Column, Measure, blank
+from custom_components.measures.case import Case
 from custom_components.measures.wall import FEWEST_RINGS, wall_of
 
 _SAME_PLACE_MM = 1.0

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import ndimage, signal
 
-from custom_components.case import Case
 from custom_components.io.store.record import Values
 from custom_components.measures.base import Column, Measure, blank
+from custom_components.measures.case import Case
 
 _NO_TIMING = "There is no heart rate, output or peak rate: the input does not give the heartbeat's timing."
 _FEWEST_FRAMES = 12

@@ -1,9 +1,9 @@
 """Volumes, ejection fraction and mass."""
 
 from custom_components.anatomy.labels import LabelSet
-from custom_components.case import Case
 from custom_components.io.store.record import Values
 from custom_components.measures.base import Column, Measure
+from custom_components.measures.case import Case
 
 MYOCARDIUM_G_PER_ML = 1.05
 

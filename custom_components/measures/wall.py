@@ -5,9 +5,9 @@ import numpy as np
 from custom_components.anatomy import segments
 from custom_components.anatomy.views import SHORT_AXIS
 from custom_components.anatomy.wall import Wall
-from custom_components.case import Case
 from custom_components.io.store.record import Values
 from custom_components.measures.base import Column, Measure, blank
+from custom_components.measures.case import Case
 
 SEGMENTS_KEY, PHASES_KEY = "_segments", "_segments_by_phase"
 FEWEST_RINGS = 3

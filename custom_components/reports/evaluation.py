@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.views import SHORT_AXIS
-from custom_components.grouping import group_by
+from custom_components.common.grouping import group_by
 from custom_components.io.csv_files import write_csv
 from custom_components.io.files import write_bytes, writing
 from custom_components.reports.plots import PLOTS, write_plots

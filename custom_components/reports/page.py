@@ -28,7 +28,7 @@ def write_page(
     notes: Sequence[str],
     evaluation: Mapping[str, TestSet],
 ) -> None:
-    """Write the page, with failed and doubtful cases first."""
+    """Write the page, with failed and flagged cases first."""
     content = cohort_content(rows, columns, labels, notes, evaluation)
     write_bytes(path, render_page("Cardiac MR results", content, (*SHARED_ASSETS, _OFFLINE)).encode())
 

@@ -49,7 +49,7 @@ def row_content(row: Row, columns: Sequence[Column]) -> dict[str, Any]:
         "name": row.name.encode(errors="replace").decode(),
         "status": row.status,
         "cause": row.message if row.failure or row.missing else None,
-        "doubts": [{"text": one.text, "slice": one.slice, "frame": one.frame} for one in row.doubts],
+        "flags": [{"text": one.text, "slice": one.slice, "frame": one.frame} for one in row.flags],
         "notes": row.notes,
         "values": {key: cell for key, cell in cells.items() if cell is not None},
         "listed": row.listed(),

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from custom_components.anatomy.doubts import Doubt
+from custom_components.anatomy.flags import Flag
 from custom_components.io.store.record import Record, Review, Values
 
 OK, CHECK, FAILED, MISSING = "ok", "check", "failed", "missing"
@@ -17,8 +17,8 @@ class Row:
     """A case's result, with what follows from its neighbours.
 
     Attributes:
-        values, doubts: its own and its pair's.
-        notes: what a reader should know, and is no doubt about the mask.
+        values, flags: its own and its pair's.
+        notes: what a reader should know, and is no flag about the mask.
         missing: it has neither a mask nor a cause.
         partner: the other case of its ``pair``.
         older: other weights made it than made the newest mask of its bundle.
@@ -27,7 +27,7 @@ class Row:
     name: str
     record: Record
     values: Values = field(default_factory=dict)
-    doubts: list[Doubt] = field(default_factory=list)
+    flags: list[Flag] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     review: Review = field(default_factory=Review)
     failure: str | None = None
@@ -40,16 +40,14 @@ class Row:
     @property
     def status(self) -> str:
         """``failed``, ``missing``, ``check`` or ``ok``."""
-        return FAILED if self.failure else MISSING if self.missing else CHECK if self.doubts else OK
+        return FAILED if self.failure else MISSING if self.missing else CHECK if self.flags else OK
 
     @property
     def remarks(self) -> list[str]:
-        """The cause of a failure, or the doubts and the notes."""
+        """The cause of a failure, or the flags and the notes."""
         if self.missing:
             return ["Not segmented yet: its run was stopped, or is still going."]
-        return (
-            [self.failure] if self.failure else list(dict.fromkeys([*(one.text for one in self.doubts), *self.notes]))
-        )
+        return [self.failure] if self.failure else list(dict.fromkeys([*(one.text for one in self.flags), *self.notes]))
 
     @property
     def message(self) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from custom_components.grouping import group_by
+from custom_components.common.grouping import group_by
 from custom_components.io.store.record import Values
 from custom_components.measures.base import Column
 from custom_components.reports.row import CHECK, OK, WORST_FIRST, Row

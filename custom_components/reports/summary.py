@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from custom_components.grouping import group_by
+from custom_components.common.grouping import group_by
 from custom_components.io.store.record import Values
 from custom_components.reports.row import CHECK, FAILED, MISSING, Row
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.review import edits
 from custom_components.review.open_case import ConflictError, OpenCase
 from custom_components.writers.sheets import upright
@@ -22,7 +22,7 @@ def act(one: OpenCase, request: Request) -> None:
     action = _ACTIONS.get(str(request.get("action")))
     if action is None:
         raise InputError("There is no such action.")
-    if request.get("basis") != one.basis:
+    if request.get("revision") != one.revision:
         raise ConflictError
     action(one, request)
 
@@ -31,7 +31,7 @@ def _take_out(one: OpenCase, request: Request) -> None:
     voxels, view = _copy(one)
     z, frames, ventricle = _place(request, view)
     edits.take_out(view, z, frames, edits.ventricle_values(ventricle, one.labels))
-    one.change_mask(request["basis"], voxels, f"{ventricle.upper()} out of slice {z}{_in_frames(frames, view)}")
+    one.change_mask(request["revision"], voxels, f"{ventricle.upper()} out of slice {z}{_in_frames(frames, view)}")
 
 
 def _put_in(one: OpenCase, request: Request) -> None:
@@ -41,7 +41,7 @@ def _put_in(one: OpenCase, request: Request) -> None:
     if not origins:
         raise InputError(f"The {ventricle.upper()} is there already. Use the brush to change its contour.")
     text = f"{ventricle.upper()} into slice {z}{_in_frames(frames, view)}, copied from {', '.join(origins)}"
-    one.change_mask(request["basis"], voxels, text)
+    one.change_mask(request["revision"], voxels, text)
 
 
 def _paint(one: OpenCase, request: Request) -> None:
@@ -56,7 +56,7 @@ def _paint(one: OpenCase, request: Request) -> None:
         raise InputError("The stroke is empty, or too large.")
     edits.paint(view[:, :, z, frame], points, radius_mm, one.case.heart.pixel_mm, value)
     one.change_mask(
-        request["basis"], voxels, f"{'Brush' if value else 'Eraser'} in slice {z}{_in_frames([frame], view)}"
+        request["revision"], voxels, f"{'Brush' if value else 'Eraser'} in slice {z}{_in_frames([frame], view)}"
     )
 
 
@@ -69,14 +69,14 @@ def _choose(one: OpenCase, request: Request) -> None:
     if frame == phases[other]:
         raise InputError(f"Frame {frame} is {other}. Choose another {other} first.")
     chosen = {"ED": one.review.ed_frame, "ES": one.review.es_frame, phase: frame}
-    one.choose(request["basis"], chosen["ED"], chosen["ES"], f"Frame {frame} as {phase}")
+    one.choose(request["revision"], chosen["ED"], chosen["ES"], f"Frame {frame} as {phase}")
 
 
 def _judge(one: OpenCase, request: Request) -> None:
     verdict, note = request.get("verdict"), request.get("note", "")
     if verdict not in _VERDICTS or not isinstance(note, str) or len(note) > _LONGEST_NOTE:
         raise InputError(f"A verdict is accepted or rejected, with a note of at most {_LONGEST_NOTE} characters.")
-    one.judge(request["basis"], verdict, note.encode(errors="replace").decode())
+    one.judge(request["revision"], verdict, note.encode(errors="replace").decode())
 
 
 def _copy(one: OpenCase) -> tuple[np.ndarray, np.ndarray]:
@@ -111,6 +111,6 @@ _ACTIONS: dict[str, Callable[[OpenCase, Request], None]] = {
     "paint": _paint,
     "choose": _choose,
     "judge": _judge,
-    "undo": lambda one, request: one.undo(request["basis"]),
-    "restore": lambda one, request: one.restore_model(request["basis"]),
+    "undo": lambda one, request: one.undo(request["revision"]),
+    "restore": lambda one, request: one.restore_model(request["revision"]),
 }

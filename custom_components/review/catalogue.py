@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from custom_components.io.store.record import Record
+from custom_components.pipeline.recording import Recorder
+from custom_components.pipeline.rows import cohort_rows
 from custom_components.reports.evaluation import TestSet
 from custom_components.reports.page_content import cohort_content, row_content
 from custom_components.reports.plots import PLOTS
-from custom_components.workflows.recording import Recorder
-from custom_components.workflows.rows import cohort_rows
 
 
 class _Trusting(Recorder):

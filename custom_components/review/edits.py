@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from custom_components.anatomy.labels import LabelSet
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 
 # A frame further away than this share of the beat has another size, and the neighbouring slice is the better guess.
 _NEAR_SHARE = 0.1

@@ -4,7 +4,7 @@ import re
 
 import nibabel as nib
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.formats.nifti import read_nifti
 from custom_components.io.store.case_folder import IMAGE, MODEL
 from custom_components.review.open_case import OpenCase
@@ -45,7 +45,7 @@ def other_layer(one: OpenCase, name: str) -> dict[str, object]:
     if name == RESLICE:
         return Layer.of(scan.voxels, scan.world_from_voxel, image_window(scan.voxels)).embedded(_QUALITY)
     heart = one.case.heart
-    window = map_window(heart.view(scan.voxels))
+    window = map_window(heart.crop(scan.voxels))
     return Layer.of(scan.voxels, one.scan.world_from_voxel, window, heart.box).embedded(_MAP_QUALITY)
 
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.formats.reading import Source, source_digest
 from custom_components.io.store.record import Record
 from custom_components.io.studies.cases import find_cases

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from monai.bundle import ConfigParser
 
 from custom_components.anatomy.labels import LabelSet
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
+from custom_components.common.settings import as_path
+from custom_components.io.sharing import bundle_names, bundle_path
 from custom_components.io.store.folder import OutputFolder
 from custom_components.io.store.record import Record
-from custom_components.settings import as_path
-from custom_components.sharing import bundle_names, bundle_path
-from custom_components.workflows.recording import Recorder
+from custom_components.pipeline.recording import Recorder
 
 _DEFAULT_BUNDLE = "sax_segmentation"
 

@@ -12,10 +12,10 @@ from contextlib import contextmanager, suppress
 
 from werkzeug.serving import WSGIRequestHandler, make_server
 
-from custom_components.errors import InputError
-from custom_components.review.desk import Desk
+from custom_components.common.errors import InputError
+from custom_components.common.settings import as_bool, as_path
 from custom_components.review.routes import make_app
-from custom_components.settings import as_bool, as_path
+from custom_components.review.session import ReviewSession
 
 _LOOPBACK = "127.0.0.1"
 
@@ -36,15 +36,15 @@ def review(
         overlay: a config, or a list of them, that adds your own measures, checks or writers, as it did in the run.
     """
     opens = as_bool(browser, "browser") and _has_display()
-    desk = Desk(output_dir, overlay if isinstance(overlay, list | tuple) else [overlay] if overlay else [])
+    session = ReviewSession(output_dir, overlay if isinstance(overlay, list | tuple) else [overlay] if overlay else [])
     if images is not None:
-        desk.locator.search(as_path(images, "images"))
+        session.locator.search(as_path(images, "images"))
     if threading.current_thread() is threading.main_thread():
         for name in ("SIGTERM", "SIGHUP"):
             if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
                 signal.signal(getattr(signal, name), signal.default_int_handler)
-    with serving(desk, port) as address, suppress(KeyboardInterrupt):
-        print(f"Review {desk.folder.path} at {address}\nCtrl+C stops the server.", flush=True)
+    with serving(session, port) as address, suppress(KeyboardInterrupt):
+        print(f"Review {session.folder.path} at {address}\nCtrl+C stops the server.", flush=True)
         if opens:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         # Without a limit, Windows would not end the wait on Ctrl+C.
@@ -53,7 +53,7 @@ def review(
 
 
 @contextmanager
-def serving(desk: Desk, port: int = 0) -> Iterator[str]:
+def serving(session: ReviewSession, port: int = 0) -> Iterator[str]:
     """Serve in the background, and give the address. On leaving, the tables are up to date."""
     secret = secrets.token_urlsafe(24)
     try:
@@ -61,18 +61,18 @@ def serving(desk: Desk, port: int = 0) -> Iterator[str]:
     except (OSError, OverflowError, TypeError) as error:
         raise InputError(f"Cannot listen on port {port}: {error}. Choose another, or leave it out.") from error
     with listener:
-        app = make_app(desk, secret)
+        app = make_app(session, secret)
         server = make_server(_LOOPBACK, port, app, threaded=True, request_handler=_Quiet, fd=listener.fileno())
-        desk.catalogue.content()
+        session.catalogue.content()
         # An earlier review may have been killed between a change and its tables.
-        if desk.tables.are_older_than(desk.folder.case(name).path for name in desk.catalogue.names()):
-            desk.tables.changed()
+        if session.tables.are_older_than(session.folder.case(name).path for name in session.catalogue.names()):
+            session.tables.changed()
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         try:
             yield f"http://{_LOOPBACK}:{listener.getsockname()[1]}/{secret}/"
         finally:
             server.shutdown()
-            desk.tables.flush()
+            session.tables.flush()
 
 
 class _Quiet(WSGIRequestHandler):

@@ -5,11 +5,11 @@ import threading
 from collections.abc import Iterable
 from pathlib import Path
 
-from custom_components.errors import describe
+from custom_components.common.errors import describe
 from custom_components.io.store.record import Record
+from custom_components.pipeline.cohort import write_cohort
+from custom_components.pipeline.recording import Recorder
 from custom_components.review.catalogue import Catalogue
-from custom_components.workflows.cohort import write_cohort
-from custom_components.workflows.recording import Recorder
 
 logger = logging.getLogger(__name__)
 _QUIET_S = 1.5

@@ -14,7 +14,7 @@ from custom_components.anatomy.heart import Heart
 from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.phases import FEWEST_FRAMES, closes_its_cycle
 from custom_components.anatomy.views import AXIAL, View
-from custom_components.cores import frames_side_by_side
+from custom_components.common.cores import frames_side_by_side
 from custom_components.geometry.grids import bounding_box
 from custom_components.transforms.stack import Data, VoxelTransform, affine_of, from_voxels, to_voxels
 
@@ -106,7 +106,7 @@ class OneBeatd(MapTransform):
                 if swapped := swapped_frames(heart.mask, self.labels):
                     voxels[..., list(swapped)] = voxels[..., list(swapped.values())]
                     heart = Heart.of(voxels, voxels, affine_of(result[key]), labels=self.labels)
-                heart.view(voxels)[:] = make_one_beat(heart) if axis is None else _along(heart, axis)
+                heart.crop(voxels)[:] = make_one_beat(heart) if axis is None else _along(heart, axis)
                 result[key] = from_voxels(voxels, result[key])
         return result
 

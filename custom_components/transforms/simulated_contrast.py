@@ -7,7 +7,7 @@ import numpy as np
 from monai.transforms import Transform
 from scipy import ndimage
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.transforms.stack import Data, from_voxels, to_voxels
 
 

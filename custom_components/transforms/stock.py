@@ -6,13 +6,11 @@ from typing import Any
 
 import torch
 from monai import transforms as stock
-from monai.data import MetaTensor
 from monai.transforms import Compose, RandomizableTrait
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.formats.reading import read_scan
 from custom_components.transforms.postprocess import OneBeatd
-from custom_components.transforms.random_crops import with_background
 from custom_components.transforms.stack import Data, RestoreGridd, VoxelTransform
 
 Step = Callable[[Any], Any]
@@ -107,52 +105,3 @@ class _EachFrame:
         pred = data["pred"]
         frames = [self.step({**data, "pred": pred[frame : frame + 1].clone()})["pred"] for frame in range(len(pred))]
         return {**data, "pred": torch.cat(frames)}
-
-
-class Augment:
-    """Collate slices into a batch and augment it.
-
-    Args:
-        steps: the first crops and collates. The project's own steps then change the whole batch at once. MONAI's
-            dictionary transforms get one slice at a time, as ``image`` (1, H, W) and ``label`` (classes, H, W), and
-            draw alike for the slices of a run.
-    """
-
-    def __init__(self, steps: Sequence[Step]) -> None:
-        self.steps = steps
-        for step in steps_of(steps):
-            if is_stock(step) and not isinstance(step, stock.MapTransform | Compose):
-                raise InputError(f"{type(step).__name__} takes no keys. Use {type(step).__name__}d, and give it keys.")
-            if isinstance(step, stock.LazyTrait) and tuple(getattr(step, "keys", ())) in (("image",), ("label",)):
-                raise InputError(f"{type(step).__name__} moves voxels, so its keys must be image and label.")
-
-    def __call__(self, batch: Any) -> Data:
-        for step in self.steps:
-            batch = _each_slice(step, batch) if is_stock(step) else step(batch)
-        return batch
-
-
-def _each_slice(step: Step, batch: Data) -> Data:
-    run_length = batch["run_length"]
-    seeds = torch.randint(2**31, (len(batch["image"]) // run_length,)).repeat_interleave(run_length).tolist()
-    slices = [
-        seeded([step], seed)({"image": MetaTensor(image), "label": MetaTensor(label)})
-        for image, label, seed in zip(batch["image"], batch["label"], seeds, strict=True)
-    ]
-    if not all(isinstance(one, dict) and one["label"].shape[1:] == slices[0]["image"].shape[1:] for one in slices):
-        raise InputError(f"{type(step).__name__} must give one image and label of one size for each slice.")
-    image, label = (torch.stack([one[key].as_tensor() for one in slices]) for key in ("image", "label"))
-    return {**batch, "image": image, "label": with_background(label[:, 1:].clamp(0, 1))}
-
-
-def prepare_slices(batch: Data, device: torch.device, non_blocking: bool = False) -> tuple[Any, ...]:
-    """The trainer's ``prepare_batch``. Where a label is partial, it tells the inferer which classes are known."""
-    image, label = (batch[key].to(device, non_blocking=non_blocking) for key in ("image", "label"))
-    known = batch.get("known")
-    return (image, label) if known is None or known.all() else (image, label, (known,), {})
-
-
-def prepare_slices_and_labels(batch: Data, device: torch.device, non_blocking: bool = False) -> tuple[Any, ...]:
-    """The same for a network that sees the labels while it trains, as further channels."""
-    image, label, *rest = prepare_slices(batch, device, non_blocking)
-    return torch.cat([image, label], dim=1), label, *rest

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from custom_components.case import Case
+from custom_components.measures.case import Case
 
 File = Callable[[str], Path]
 

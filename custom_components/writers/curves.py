@@ -1,7 +1,7 @@
 """A cine's course in time, as a table."""
 
-from custom_components.case import Case
 from custom_components.io.csv_files import write_csv
+from custom_components.measures.case import Case
 from custom_components.writers.base import File, Writer
 
 

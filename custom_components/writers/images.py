@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from custom_components.case import Case
+from custom_components.common.settings import as_bool
 from custom_components.geometry.volume import Volume
 from custom_components.io.formats.dicom.segmentation import write_segmentation
 from custom_components.io.formats.dicom.stack import DicomStack
@@ -11,7 +11,7 @@ from custom_components.io.formats.nifti import write_frames, write_nifti
 from custom_components.io.formats.reading import is_plain
 from custom_components.io.formats.scan import make_header
 from custom_components.io.store.case_folder import IMAGE
-from custom_components.settings import as_bool
+from custom_components.measures.case import Case
 from custom_components.writers.base import File, Writer
 
 _SPACE_BITS, _TIME_BITS = 0x07, 0x38

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from custom_components.case import Case
 from custom_components.io.files import write_bytes
 from custom_components.io.store.record import Values
+from custom_components.measures.case import Case
 from custom_components.writers.base import File, Writer
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from isal import isal_zlib
 
 from custom_components.anatomy.heart import Heart
-from custom_components.case import Case
+from custom_components.measures.case import Case
 
 
 def packed_labels(heart: Heart) -> dict[str, Any]:

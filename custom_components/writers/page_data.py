@@ -11,9 +11,9 @@ import numpy as np
 
 from custom_components.anatomy.heart import Heart
 from custom_components.anatomy.scar import NO_REFLOW, SCAR
-from custom_components.case import Case
 from custom_components.io.files import write_bytes
 from custom_components.io.formats.nifti import read_nifti
+from custom_components.measures.case import Case
 from custom_components.writers.base import File, Writer
 from custom_components.writers.packed_masks import packed_labels, packed_mask
 from custom_components.writers.sheets import Layer, image_window, map_window

@@ -13,9 +13,9 @@ from PIL import Image
 from custom_components.anatomy.heart import Heart
 from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.scar import join_scar, with_scar_classes
-from custom_components.case import Case
 from custom_components.geometry.sampling import resize
 from custom_components.io.files import atomic
+from custom_components.measures.case import Case
 from custom_components.writers.base import File, Writer
 from custom_components.writers.lettering import lettering
 

@@ -12,7 +12,7 @@ import fire
 import numpy as np
 
 from custom_components import find_labelled_cases, select_split
-from custom_components.grouping import group_by
+from custom_components.common.grouping import group_by
 from custom_components.io.formats.reading import read_scan
 from tests.support.files import save_nifti
 from tests.support.running import SAX, infer

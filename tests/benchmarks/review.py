@@ -19,8 +19,8 @@ from statistics import median
 import fire
 
 from custom_components import OutputFolder, Phantom
+from custom_components.pipeline.rows import row_of
 from custom_components.reports.page import write_page
-from custom_components.workflows.rows import row_of
 from custom_components.writers.page_data import PageContours, PageImages
 from tests.reports.pages import chromium, loaded, measure, show, tab
 from tests.support.cases import analysis
@@ -96,7 +96,7 @@ def _multiply(folder, count):
         copy.path.mkdir()
         for file in first.path.iterdir():
             os.link(file, copy.file(file.name.removeprefix(f"{name}_")))
-        copy.save(own := replace(record, result=replace(record.result, basis=copy.basis())))
+        copy.save(own := replace(record, result=replace(record.result, revision=copy.revision())))
         rows.append(row_of(copy, own))
     start_s = time.process_time()
     write_page(folder.path / "report.html", rows, analysis().columns, analysis().labels, [], {})

@@ -25,8 +25,8 @@ from monai.bundle import create_workflow
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from custom_components import Phantom, analyse, bundle_path, find_cases
+from custom_components.cli.segment import segment
 from custom_components.io.formats.reading import read_scan
-from custom_components.segmenting import segment
 from tests.benchmarks.peers import nnunet_pipeline, zoo_pipeline
 from tests.support.dicom import classic, save_dicom
 from tests.support.files import save_nifti, save_pairs

@@ -15,8 +15,8 @@ import numpy as np
 from matplotlib.path import Path as Polygon
 
 from custom_components import find_cases
+from custom_components.geometry.grids import dice
 from custom_components.io.formats.reading import read_scan
-from custom_components.measures.scores import dice
 from tests.benchmarks.beats import largest_bend_pct
 from tests.support.files import save_nifti
 from tests.support.running import infer

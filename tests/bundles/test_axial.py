@@ -10,8 +10,8 @@ from monai.networks.nets import UNet
 from nibabel.orientations import apply_orientation
 
 from custom_components import PaperUNet, bundle_path
+from custom_components.api.images import as_scan
 from custom_components.geometry.grids import reorient
-from custom_components.in_memory import as_scan
 from custom_components.transforms import postprocess
 from tests.bundles.test_recipes import overlay
 from tests.bundles.test_training import logged

@@ -221,7 +221,7 @@ def test_analyse_takes_images_in_memory(tmp_path):
     with pytest.raises(InputError, match="Give affine"):
         analyse(image)
     blank = analyse(np.random.default_rng(0).normal(size=(64, 64, 5)), affine=affine)
-    assert blank.status == "check" and blank.doubts and blank.values["lv_ef_pct"] is None
+    assert blank.status == "check" and blank.flags and blank.values["lv_ef_pct"] is None
 
 
 def test_analyse_joins_pairs_and_asks_which_subject(tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from custom_components import analyse
-from custom_components.measures.scores import dice
+from custom_components.geometry.grids import dice
 from tests.support.command import segment
 from tests.support.files import STILL, enhanced, save_nifti
 from tests.support.running import infer, run

@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from custom_components import InputError, bundle_path, load_weights, require_version
-from custom_components.sharing import export_bundle
+from custom_components.io.sharing import export_bundle
 from tests.bundles.test_configs import BUNDLES, parse
 from tests.support.files import phantom_for, save_nifti
 from tests.support.running import AXIAL, ROOT, SAX, Result, infer

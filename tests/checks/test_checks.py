@@ -64,7 +64,7 @@ def test_each_fault_is_flagged_in_plain_words(mask, affine, words, direction):
     assert row.status == "check" and words.format(z=range(10)[::direction][3]) in row.message
 
 
-def test_a_sound_mask_is_flagged_only_if_the_network_doubts_it():
+def test_a_sound_mask_is_flagged_only_if_the_network_flags_it():
     assert row_of(STILL.mask(), confidence=[0.99]).status == "ok"
     assert "unsure" in row_of(STILL.mask(), confidence=[0.8]).message
 
@@ -106,7 +106,7 @@ def beat_rows(change=lambda mask: mask, affine=AFFINE):
 
 def test_a_whole_heart_is_ok_from_a_newborn_to_an_adult():
     for scale in (0.35, 1):
-        assert [row.message for row in beat_rows(affine=AFFINE @ np.diag([scale] * 3 + [1])) if row.doubts] == []
+        assert [row.message for row in beat_rows(affine=AFFINE @ np.diag([scale] * 3 + [1])) if row.flags] == []
 
 
 @pytest.mark.parametrize(
@@ -126,8 +126,8 @@ def test_an_impossible_stack_is_flagged_as_a_cine_and_as_a_pair(change, factor, 
 
 def test_a_slice_that_is_there_twice_is_named():
     order = [0, 1, 2, 3, 4, 4, 5, 6, 7, 8, 9]
-    (doubt,) = row_of(STILL.mask()[:, :, order], STILL.image()[:, :, order]).doubts
-    assert "repeats itself in slice 5" in doubt.text and doubt.slice == 5
+    (flag,) = row_of(STILL.mask()[:, :, order], STILL.image()[:, :, order]).flags
+    assert "repeats itself in slice 5" in flag.text and flag.slice == 5
 
 
 @pytest.mark.parametrize(
@@ -143,21 +143,21 @@ def test_two_patients_named_as_one_pair_are_flagged(change, words):
         assert row.status == "check" and words in row.message
 
 
-def test_a_pair_is_as_doubtful_as_its_worse_half():
+def test_a_pair_is_as_flagged_as_its_worse_half():
     ed, _ = pair_of(row_of(BEATING.mask()[..., [0]]), row_of(BEATING.mask()[..., [4]], confidence=[0.5]))
     assert ed.status == "check" and "rests on second" in ed.message
 
 
 @pytest.mark.parametrize(("z", "area_mm2", "word"), [(1, 400, "without"), (0, 400, "with"), (1, 100, ""), (4, 900, "")])
-def test_an_ef_that_hangs_on_a_doubtful_top_slice_says_where_and_what_it_would_be(z, area_mm2, word):
+def test_an_ef_that_hangs_on_a_flagged_top_slice_says_where_and_what_it_would_be(z, area_mm2, word):
     mask, point_mm = BEATING.mask(), (AFFINE @ [0, 0, z, 1])[:3].tolist()
     unsure = [{"frame": 4, "value": 3, "area_mm2": area_mm2, "point_mm": point_mm}]
-    doubts = row_of(mask, BEATING.image(), unsure=unsure).doubts
-    assert len(doubts) == bool(word)
+    flags = row_of(mask, BEATING.image(), unsure=unsure).flags
+    assert len(flags) == bool(word)
     if word:
         lv = (mask == 3).sum(axis=(0, 1))
         other = 100 * (1 - (lv[:, 4].sum() + (lv[1, 4] if z == 0 else -lv[1, 4])) / lv[:, 0].sum())
-        assert f"{word} that slice it is {other:.0f}%" in doubts[0].text and (doubts[0].slice, doubts[0].frame) == (
+        assert f"{word} that slice it is {other:.0f}%" in flags[0].text and (flags[0].slice, flags[0].frame) == (
             z,
             4,
         )

@@ -107,7 +107,7 @@ def test_volumes_use_the_distances_between_uneven_positions(tmp_path):
     assert Heart.of(scan.voxels, mask, scan.world_from_voxel, scan.slice_positions_mm).volumes_ml[
         "lv"
     ] == pytest.approx(100 * 1.5 * 1.7 * (15 + 10) / 1000, rel=1e-4)
-    assert "20.0 mm apart" in scan.doubts[0]
+    assert "20.0 mm apart" in scan.flags[0]
 
 
 @pytest.mark.parametrize("same_series", [False, True])
@@ -154,7 +154,7 @@ def test_untidy_headers_and_stray_files(tmp_path):
     (tmp_path / "notes.txt").write_text("hello")
     (tmp_path / "._IM1").write_bytes(b"\0\5")
     assert_is_the_cine(tmp_path)
-    assert read(tmp_path).doubts == []
+    assert read(tmp_path).flags == []
 
 
 @pytest.mark.parametrize("series_per_slice", [False, True])
@@ -207,9 +207,9 @@ def test_folders_that_an_anonymiser_gave_the_same_identifiers_stay_apart(tmp_pat
     assert [read_scan(case["image"]).voxels.min() for case in find_cases(tmp_path).cases] == [1, 2]
 
 
-def test_a_stack_continued_with_another_sequence_is_a_doubt(tmp_path):
+def test_a_stack_continued_with_another_sequence_is_a_flag(tmp_path):
     save_dicom(tmp_path, classic(VOXELS, AFFINE)[:16] + classic(VOXELS, AFFINE, 6, SequenceName="fl2d")[16:])
-    assert "Series 6 continues the stack" in read(tmp_path).doubts[0]
+    assert "Series 6 continues the stack" in read(tmp_path).flags[0]
 
 
 @pytest.mark.parametrize(("cycle_ms", "whole"), [(950, True), (1900, False)])

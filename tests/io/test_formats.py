@@ -270,7 +270,7 @@ def test_a_missing_voxel_size_names_the_header(tmp_path, edit, axis, value):
 def test_a_true_sform_gives_the_size_that_pixdim_lacks(tmp_path):
     scan = read_scan(with_pixdim(tmp_path / "a.nii", 3, 0, None))
     assert_is(scan)
-    assert scan.doubts == []
+    assert scan.flags == []
 
 
 @pytest.mark.parametrize(

@@ -53,11 +53,11 @@ def test_written_files_keep_the_geometry_and_drop_the_text(tmp_path, kind):
     assert b"Zzyzx" not in gzip.decompress((tmp_path / "out.nii.gz").read_bytes())
 
 
-def test_two_real_but_different_voxel_sizes_are_a_doubt(tmp_path):
+def test_two_real_but_different_voxel_sizes_are_a_flag(tmp_path):
     path = save_nifti(
         tmp_path / "a.nii", numbered((4, 5, 3)), np.diag([2, 2, 8, 1]), lambda h: h.set_zooms((1.5, 1.5, 8))
     )
-    assert "two voxel sizes" in read_scan(path).doubts[0]
+    assert "two voxel sizes" in read_scan(path).flags[0]
 
 
 @pytest.mark.parametrize("suffix", [".nii", ".nii.gz", ".nrrd", ".mha", "_zipped.mha"])

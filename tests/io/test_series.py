@@ -46,7 +46,7 @@ def test_basal_slices_with_other_phases_join_on_one_time_base(tmp_path, frames, 
     base = numbered((12, 10, 7, frames))
     scan = read(tmp_path, part(0, 4, 5) + part(4, 7, 20, base, series_per_slice=per_slice))
     assert_is(scan, np.concatenate([VOXELS[:, :, :4], base[:, :, 4:, nearest]], axis=2))
-    assert scan.doubts == []
+    assert scan.flags == []
 
 
 @pytest.mark.parametrize("series", [3, 9], ids=["before", "after"])
@@ -59,7 +59,7 @@ def test_basal_slices_with_another_matrix_and_overlap_join_on_one_grid(tmp_path,
     }[change]
     scan = read(tmp_path, part(0, 5, 5) + part(4, 7, series, voxels, affine))
     assert_is(scan)
-    assert scan.doubts == []
+    assert scan.flags == []
 
 
 @settings(max_examples=12)
@@ -89,18 +89,18 @@ def test_a_later_cine_is_never_mixed_in_and_series_chooses_it(tmp_path, start, s
     later = part(start, stop, 30, VOXELS + 1, moved(AFFINE, z=shift), series_per_slice=per_slice)
     scan = read(tmp_path, classic(VOXELS, AFFINE, series_per_slice=per_slice) + later)
     assert_is(scan)
-    assert "not series 30" in scan.doubts[0]
-    assert "Set series" in scan.doubts[0]
+    assert "not series 30" in scan.flags[0]
+    assert "Set series" in scan.flags[0]
     chosen = read(tmp_path, series=30)
     assert_is(chosen, VOXELS[:, :, start:stop] + 1, moved(AFFINE, z=start + shift))
-    assert not any("Set series" in doubt for doubt in chosen.doubts)
-    assert read(tmp_path, series="5").doubts == []
+    assert not any("Set series" in flag for flag in chosen.flags)
+    assert read(tmp_path, series="5").flags == []
 
 
 def test_two_acquisitions_in_one_series_stay_apart(tmp_path):
     scan = read(tmp_path, one_series(classic(VOXELS, AFFINE), classic(VOXELS + 1, AFFINE)))
     assert_is(scan)
-    assert "more than one" in scan.doubts[0]
+    assert "more than one" in scan.flags[0]
 
 
 @pytest.mark.parametrize("per_slice", [False, True])
@@ -120,16 +120,16 @@ def test_one_slice_from_another_state_of_the_heart_is_no_repeat(tmp_path, sign, 
     assert_is(read(tmp_path, images))
 
 
-def test_a_continuation_after_a_long_pause_is_a_doubt_until_series_names_both(tmp_path):
+def test_a_continuation_after_a_long_pause_is_a_flag_until_series_names_both(tmp_path):
     scan = read(tmp_path, part(0, 4, 5, AcquisitionTime="1000") + part(4, 7, 9, AcquisitionTime="1040"))
     assert scan.voxels.shape[2] == 4
-    assert "Series 9 continues the stack" in scan.doubts[-1]
+    assert "Series 9 continues the stack" in scan.flags[-1]
     assert_is(read(tmp_path, series=(5, 9)))
 
 
-def test_a_slice_that_is_left_out_a_short_way_past_the_end_is_a_doubt(tmp_path):
+def test_a_slice_that_is_left_out_a_short_way_past_the_end_is_a_flag(tmp_path):
     scan = read(tmp_path, part(0, 4, 5) + part(6, 7, 9))
-    assert (scan.voxels.shape[2], scan.doubts[0][:28]) == (4, "Series 9 continues the stack")
+    assert (scan.voxels.shape[2], scan.flags[0][:28]) == (4, "Series 9 continues the stack")
 
 
 def test_a_whole_stack_is_taken_before_an_earlier_short_one_and_rest_before_stress(tmp_path):
@@ -146,7 +146,7 @@ def test_a_lone_planning_slice_is_left_out(tmp_path, series, z, frames, per_slic
     planning = classic(numbered((12, 10, 1, frames)) + 7, moved(AFFINE, z=z), series)
     scan = read(tmp_path, planning + classic(VOXELS, AFFINE, series_per_slice=per_slice))
     assert_is(scan)
-    assert scan.doubts == []
+    assert scan.flags == []
     assert f"images of series {series} " in find_cases(tmp_path).left_out[0]
 
 
@@ -194,7 +194,7 @@ RIVALS = {
 def test_no_other_stack_displaces_the_cine(tmp_path, rival, series):
     scan = read(tmp_path, classic(VOXELS, AFFINE) + RIVALS[rival](series))
     assert_is(scan)
-    assert scan.doubts == []
+    assert scan.flags == []
 
 
 @pytest.mark.parametrize("maker", ["siemens", "philips", "ge", "enhanced"])
@@ -244,7 +244,7 @@ def test_a_mirrored_heart_is_known_by_its_long_axis_views(tmp_path):
 
 
 def test_a_study_of_long_axis_views_alone_says_so(tmp_path):
-    assert "no short-axis cine" in read(tmp_path, full_study(AFFINE, slices=3, frames=4)["four_chamber"]).doubts[0]
+    assert "no short-axis cine" in read(tmp_path, full_study(AFFINE, slices=3, frames=4)["four_chamber"]).flags[0]
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ from custom_components import AdaptationLoss, FrozenTask, RandPosedPairs, plane_
 from custom_components.geometry.rigid import euler_from_rotation
 from custom_components.geometry.volume import Volume
 from custom_components.losses.adaptation import focus_loss, masked_error
-from custom_components.transforms.pairs import Pair
+from custom_components.training.pairs import Pair
 from tests.support.files import AXIAL_STILL, STILL
 
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 
 from custom_components import Scar, ScarThresholds, WallThickness
-from custom_components.case import Case
+from custom_components.measures.case import Case
 from custom_components.measures.scar import scar_by_segment
 from tests.support.files import scan_of
 from tests.support.strategies import orientations

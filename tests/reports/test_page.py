@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import pytest
 
-from custom_components import Column, Doubt
+from custom_components import Column, Flag
 from custom_components.io.store.record import Details, Record, Review
 from custom_components.reports.page import write_page
 from custom_components.reports.row import Row
@@ -63,7 +63,7 @@ def test_names_stay_text_and_a_case_is_loaded_only_when_shown(result, page):
     assert column(page, 1)[0] == "=1+1" and set(column(page, 1)) == {"=1+1", ODD_NAME, "cine", "p"}
     assert requests == [address(result)]
     page.click("#cohort tbody tr:first-child")
-    assert result.rows["'=1+1"]["message"] in page.inner_text("#doubts")
+    assert result.rows["'=1+1"]["message"] in page.inner_text("#flags")
     page.go_back()
     page.get_by_role("link", name=ODD_NAME).click()
     loaded(page)
@@ -194,9 +194,9 @@ def test_an_axial_case_shows_its_reslice_and_names_no_base(tmp_path, page):
     assert page.locator("dialog canvas").count() > 7 and pixels(page, 4, "dialog canvas")[..., 0].std() > 20
 
 
-def test_two_thousand_cases_sort_and_filter_with_the_doubtful_first(tmp_path, page):
+def test_two_thousand_cases_sort_and_filter_with_the_flagged_first(tmp_path, page):
     values = [{"lv_ef_pct": number * 7 % 2000} for number in range(1, 2000)]
-    rows = [Row(f"c{n}", Record(), one, [] if n % 200 else [Doubt("?")]) for n, one in enumerate(values, 1)]
+    rows = [Row(f"c{n}", Record(), one, [] if n % 200 else [Flag("?")]) for n, one in enumerate(values, 1)]
     rows += [Row("y", Record(), missing=True), Row("z", Record(), failure="!")]
     rows[5].older = True
     show(page, report(tmp_path, rows, notes=["Left out <u>3</u> files."]))

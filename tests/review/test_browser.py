@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from custom_components.review.server import serving
 from tests.reports.pages import CHROMIUM, captions, loaded, measure, pixels, show, tab
-from tests.review.desks import desk_of, without_lv
+from tests.review.sessions import session_of, without_lv
 from tests.support.files import STILL, enhanced, save_nifti
 from tests.support.running import infer
 from tests.support.store import VOXEL_ML, correct, holds_mask
@@ -23,14 +23,14 @@ def page(browser):
 
 
 @pytest.fixture
-def desk(result):
-    with desk_of(result.folder) as desk:
-        yield desk
+def session(result):
+    with session_of(result.folder) as session:
+        yield session
 
 
 @pytest.fixture
-def address(desk):
-    with serving(desk) as address:
+def address(session):
+    with serving(session) as address:
         yield address
 
 
@@ -41,7 +41,7 @@ def press(page, *keys, says=None):
         expect(page.locator("#toast")).to_contain_text(says)
 
 
-def test_mending_by_keyboard_reaches_the_mask_the_numbers_and_the_tables(result, desk, address, page):
+def test_mending_by_keyboard_reaches_the_mask_the_numbers_and_the_tables(result, session, address, page):
     model, row = result.mask("cine"), result.rows["cine"]
     ed, es = int(row["ed_frame"]), int(row["es_frame"])
     show(page, address, "cine&slice=3")
@@ -51,7 +51,7 @@ def test_mending_by_keyboard_reaches_the_mask_the_numbers_and_the_tables(result,
     np.testing.assert_array_equal(result.mask("cine"), mended)
     ef_pct = 100 * (1 - (mended[..., es] == 3).sum() / (mended[..., ed] == 3).sum())
     assert measure(page, "lv_ef_pct") == pytest.approx(ef_pct, abs=0.051) and ef_pct > float(row["lv_ef_pct"]) + 3
-    desk.tables.flush()
+    session.tables.flush()
     row = result.rows["cine"]
     assert (float(row["lv_ef_pct"]), row["mask"]) == (pytest.approx(ef_pct, abs=0.001), "corrected")
 
@@ -97,7 +97,7 @@ def test_the_eraser_and_the_brush_act_under_the_pointer(result, address, page):
     assert 0 < ((result.mask("lone") == 2) & (model == 3)).sum() < 10
 
 
-def test_verdicts_go_on_to_the_next_case_and_lapse_with_the_mask(result, desk, address, page):
+def test_verdicts_go_on_to_the_next_case_and_lapse_with_the_mask(result, session, address, page):
     note = "<img src=x onerror=alert(1)> é"
     show(page, address + "#sort=name")
     press(page, "Enter")
@@ -109,13 +109,13 @@ def test_verdicts_go_on_to_the_next_case_and_lapse_with_the_mask(result, desk, a
     press(page, "Enter", "x", says="lone is rejected")
     loaded(page)
     press(page, "Enter", says="p is accepted. It was the last")
-    desk.tables.flush()
+    session.tables.flush()
     reviews = {name: (row["review"], row["review_note"]) for name, row in result.rows.items()}
     assert reviews == {"lone": ("rejected", note), **dict.fromkeys(["cine", "p_ED", "p_ES"], ("accepted", ""))}
 
     page.click("[aria-label='Slice 3']")
     press(page, "2", "l", says="LV out of slice 3")
-    desk.tables.flush()
+    session.tables.flush()
     assert [result.rows[name]["review"] for name in ("p_ED", "p_ES")] == ["accepted", ""]
     assert measure(page, "lv_ef_pct") == pytest.approx(float(result.rows["p_ED"]["lv_ef_pct"]), abs=0.051)
     press(page, "Escape")
@@ -123,12 +123,12 @@ def test_verdicts_go_on_to_the_next_case_and_lapse_with_the_mask(result, desk, a
     assert note in page.inner_text("#cohort") and page.locator("img").count() == 0
 
 
-def test_a_doubt_leads_to_its_slice_and_frame_and_the_case_prints_on_one_page(result, address, page):
+def test_a_flag_leads_to_its_slice_and_frame_and_the_case_prints_on_one_page(result, address, page):
     correct(result.file("cine"), np.s_[:, :, 4, 0])
     show(page, address, "cine")
-    page.locator("#doubts .link", has_text="slice 4").first.click()
+    page.locator("#flags .link", has_text="slice 4").first.click()
     assert captions(page)[0] == "EDslice 4 · frame 0"
-    assert "4" in page.locator("#slices .doubted").all_text_contents()
+    assert "4" in page.locator("#slices .flagged").all_text_contents()
     assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) == 1
 
 
@@ -147,7 +147,7 @@ def test_a_stale_tab_overwrites_nothing_and_catches_up(result, address, browser,
     np.testing.assert_array_equal(result.mask("lone"), without_lv(model, [3, 4]))
 
 
-def test_it_asks_for_images_that_have_moved(result, tmp_path, desk, address, page):
+def test_it_asks_for_images_that_have_moved(result, tmp_path, session, address, page):
     shutil.move(tmp_path / "in", tmp_path / "Zzyzx")
     (tmp_path / "Zzyzx" / "lone.nii").rename(tmp_path / "Zzyzx" / "renamed.nii")
     show(page, address, "lone&slice=4")
@@ -169,7 +169,7 @@ def test_it_asks_for_images_that_have_moved(result, tmp_path, desk, address, pag
 def test_both_pages_show_the_scar_its_share_and_its_bullseye(tmp_path, page):
     source = save_nifti(tmp_path / "a.nii", enhanced()[0], STILL.world_from_voxel)
     result = infer(source, tmp_path / "out", "scar", bundle="bayeseg")
-    with desk_of(result.folder) as desk, serving(desk) as address:
+    with session_of(result.folder) as session, serving(session) as address:
         for url in (address, (result.folder / "report.html").as_uri()):
             show(page, url, "a&slice=3")
             assert measure(page, "scar_pct") == pytest.approx(float(result.row["scar_pct"]), abs=0.051)

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 from custom_components import InputError
-from custom_components.review.desk import Desk
 from custom_components.review.routes import make_app
 from custom_components.review.server import serving
-from tests.review.desks import desk_of, do, without_lv
+from custom_components.review.session import ReviewSession
+from tests.review.sessions import do, session_of, without_lv
 from tests.support.dicom import PATIENT, classic, save_dicom
 from tests.support.running import ROOT, infer
 from tests.support.store import TINY, correct, everything_in, holds_mask, lv_ml
@@ -24,16 +24,16 @@ TAKE_OUT = {"action": "take_out", "slice": 3, "frames": [0], "ventricle": "lv"}
 
 @pytest.fixture
 def client(result):
-    with desk_of(result.folder) as desk:
-        yield make_app(desk, "secret").test_client()
+    with session_of(result.folder) as session:
+        yield make_app(session, "secret").test_client()
 
 
-def basis(client, case="lone"):
-    return client.get(f"/secret/case?case={case}").json["basis"]
+def revision(client, case="lone"):
+    return client.get(f"/secret/case?case={case}").json["revision"]
 
 
 def test_it_refuses_other_secrets_hosts_and_origins(result, client):
-    change, before = {**TAKE_OUT, "basis": basis(client)}, everything_in(result.folder)
+    change, before = {**TAKE_OUT, "revision": revision(client)}, everything_in(result.folder)
     for path in ("/", "/secre/", "/secret2/cohort", "/cohort", "/é/", "/static/page.html"):
         assert client.get(path).status_code == 403
     for headers in (
@@ -74,7 +74,7 @@ def test_it_serves_only_the_cohorts_pictures_and_tables(result, tmp_path, client
 
 
 def test_a_request_that_makes_no_sense_changes_nothing(result, client):
-    own, before = basis(client, "cine"), everything_in(result.folder)
+    own, before = revision(client, "cine"), everything_in(result.folder)
     stroke = {"action": "paint", "slice": 3, "frame": 0, "value": 3, "radius_mm": 3, "points": [[30, 30]]}
     for request in (
         *({**TAKE_OUT, **wrong} for wrong in ({"slice": -1}, {"frames": [10]}, {"frames": 0}, {"ventricle": "myo"})),
@@ -84,20 +84,20 @@ def test_a_request_that_makes_no_sense_changes_nothing(result, client):
         {"action": "undo"},
         {"action": "delete"},
     ):
-        assert client.post("/secret/act?case=cine", json={**request, "basis": own}).status_code == 400, request
-    assert client.post("/secret/act?case=cine", json={**TAKE_OUT, "basis": "old"}).status_code == 409
+        assert client.post("/secret/act?case=cine", json={**request, "revision": own}).status_code == 400, request
+    assert client.post("/secret/act?case=cine", json={**TAKE_OUT, "revision": "old"}).status_code == 409
     assert everything_in(result.folder) == before
 
 
 def test_it_listens_on_loopback_and_says_why_it_cannot_start(result, tmp_path, monkeypatch):
     bound, create = [], socket.create_server
     monkeypatch.setattr(socket, "create_server", lambda address: bound.append(address) or create(address))
-    with desk_of(result.folder) as desk, serving(desk) as address:
+    with session_of(result.folder) as session, serving(session) as address:
         assert bound == [("127.0.0.1", 0)] and len(urlsplit(address).path) > 30
-        with pytest.raises(InputError, match="Cannot listen"), serving(desk, urlsplit(address).port):
+        with pytest.raises(InputError, match="Cannot listen"), serving(session, urlsplit(address).port):
             pass
     with pytest.raises(InputError, match="holds no case"):
-        Desk(tmp_path / "in")
+        ReviewSession(tmp_path / "in")
 
 
 def test_a_record_cannot_put_an_expression_in_the_config(result, tmp_path):
@@ -105,18 +105,18 @@ def test_a_record_cannot_put_an_expression_in_the_config(result, tmp_path):
     names = ["rv", "myo", "lv", f"$open({str(marker)!r}, 'w')"]
     path.write_text(json.dumps({**json.loads(path.read_text()), "class_names": names}))
     with pytest.raises(InputError, match="class_names"):
-        Desk(result.folder)
+        ReviewSession(result.folder)
     assert not marker.exists()
 
 
 def test_no_patient_detail_reaches_the_page_and_a_verdict_keeps_the_dicom_seg(tmp_path):
     save_dicom(tmp_path / "in" / "study", classic(TINY.image()[..., ::3], TINY.world_from_voxel))
     result = infer(tmp_path / "in", tmp_path / "out", dicom_seg=True)
-    with desk_of(result.folder) as desk:
-        client = make_app(desk, "secret").test_client()
+    with session_of(result.folder) as session:
+        client = make_app(session, "secret").test_client()
         answers = [client.get(f"/secret/{query}") for query in ("", "case?case=study", "sheet?case=study&slice=3")]
         assert [answer.status_code for answer in answers] == [200] * 3
-        do(desk, "study", "judge", verdict="accepted")
+        do(session, "study", "judge", verdict="accepted")
     pages = [result.folder / "report.html", *result.folder.rglob("*.js")]
     content = b"".join([*(answer.data for answer in answers), *(path.read_bytes() for path in pages)])
     assert not any(detail.encode() in content for detail in ("Zzyzx^", *PATIENT.values()))
@@ -153,15 +153,15 @@ def test_a_kill_in_the_middle_of_a_save_loses_nothing_that_was_saved(result):
                 connection.request("POST" if body else "GET", address.path + query, body and json.dumps(body), headers)
                 return json.load(connection.getresponse())
 
-            bases = {case: ask(f"case?case={case}")["basis"] for case in ("p_ES", "lone")}
-            ask("act?case=p_ES", {**TAKE_OUT, "basis": bases["p_ES"]})
+            bases = {case: ask(f"case?case={case}")["revision"] for case in ("p_ES", "lone")}
+            ask("act?case=p_ES", {**TAKE_OUT, "revision": bases["p_ES"]})
             with pytest.raises(ConnectionError):
-                ask("act?case=lone", {**TAKE_OUT, "basis": bases["lone"]})
+                ask("act?case=lone", {**TAKE_OUT, "revision": bases["lone"]})
             assert server.wait(60) == -signal.SIGKILL
         finally:
             server.kill()
     np.testing.assert_array_equal(nib.load(result.file("lone")).dataobj, corrected)
-    with desk_of(result.folder) as desk, serving(desk):
+    with session_of(result.folder) as session, serving(session):
         pass
     volumes_ml = [float(result.rows[case]["lv_ml"]) for case in ("lone", "p_ES")]
     assert volumes_ml == pytest.approx([lv_ml(corrected), lv_ml(other)], abs=0.01)

@@ -15,7 +15,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 
 from custom_components import OutputFolder, Recorder, find_cases
 from custom_components.io import files
-from custom_components.workflows.cohort import write_cohort
+from custom_components.pipeline.cohort import write_cohort
 from tests.support.cases import analysis
 from tests.support.running import Result, infer
 from tests.support.store import TINY, holds_mask, lv_ml, save_other_weights, save_stack
@@ -74,7 +74,7 @@ class History(RuleBasedStateMachine):
         copy = shutil.copytree(self.out.folder, self.root / "copy")
         for path in copy.glob("*/*_record.json"):
             record = json.loads(path.read_text())
-            record["result"] |= {"basis": "?", "values": {}}
+            record["result"] |= {"revision": "?", "values": {}}
             path.write_text(json.dumps(record))
         write_cohort(Recorder(OutputFolder(copy), analysis()))
         table = Result(copy).table()

@@ -235,7 +235,7 @@ def test_two_batches_with_a_pair_of_one_name_each_keep_their_ef(tmp_path, second
 
 def test_a_rerun_of_finished_cases_reads_no_image(done, monkeypatch):
     before = done.table()
-    monkeypatch.setattr("custom_components.workflows.pipeline.read_scan", None)
+    monkeypatch.setattr("custom_components.pipeline.runner.read_scan", None)
     monkeypatch.setattr("custom_components.io.store.matching.source_digest", None)
     assert again(done).error is None and done.table() == before
 

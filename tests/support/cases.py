@@ -7,8 +7,8 @@ from monai.bundle import ConfigParser
 
 from custom_components import Case, View
 from custom_components.io.store.record import Record
+from custom_components.pipeline.rows import join_pairs
 from custom_components.reports.row import Row
-from custom_components.workflows.rows import join_pairs
 from tests.support.files import STILL, scan_of
 from tests.support.running import SAX, configs
 
@@ -29,7 +29,7 @@ def case_of(mask, image=None, affine=STILL.world_from_voxel, view="short-axis", 
 def row_of(mask, image=None, affine=STILL.world_from_voxel, **fields):
     case = case_of(mask, image, affine, **fields)
     analysis().assess(case)
-    return Row(case.name, Record(), case.values, case.doubts)
+    return Row(case.name, Record(), case.values, case.flags)
 
 
 def pair_of(first, second):

@@ -3,7 +3,7 @@
 from contextlib import redirect_stderr
 from io import StringIO
 
-from custom_components.command import run_segment
+from custom_components.cli.main import run_segment
 from tests.support.running import Result
 
 

@@ -10,7 +10,7 @@ import monai.bundle
 import nibabel as nib
 import numpy as np
 
-from custom_components.errors import InputError, root_cause
+from custom_components.common.errors import InputError, root_cause
 
 ROOT = Path(__file__).parents[2]
 SAX, AXIAL, SCAR = "sax_segmentation", "ax2sax_adaptation", "bayeseg_scar"

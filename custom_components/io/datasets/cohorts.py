@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.datasets.labelled import Item, find_labelled_cases, refuse_leaks, select_split
 from custom_components.io.studies.cases import Survey, with_pairs
 

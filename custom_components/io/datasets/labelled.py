@@ -10,12 +10,12 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
+from custom_components.common.settings import as_path
 from custom_components.io.datasets.reviewed import find_reviewed_cases
 from custom_components.io.formats.reading import source_files
 from custom_components.io.studies import layouts
 from custom_components.io.tables import match_key, read_table, read_text
-from custom_components.settings import as_path
 
 logger = logging.getLogger(__name__)
 Item = dict[str, Any]

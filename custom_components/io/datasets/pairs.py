@@ -5,13 +5,13 @@ import re
 from pathlib import Path
 from typing import Any
 
-from custom_components.errors import InputError
-from custom_components.grouping import group_by
+from custom_components.common.errors import InputError
+from custom_components.common.grouping import group_by
+from custom_components.common.settings import as_path
 from custom_components.io.datasets.labelled import Item, find_labelled_cases, read_data_list, with_splits
 from custom_components.io.formats.split import SplitImage
 from custom_components.io.studies import kinds, layouts
 from custom_components.io.studies.cases import find_cases
-from custom_components.settings import as_path
 
 logger = logging.getLogger(__name__)
 _VIEW = re.compile(r"(?:^|[_\-. ])(?:(?P<axial>ax|axial|tra)|sa|sax)(?=$|[_\-. ])", re.IGNORECASE)

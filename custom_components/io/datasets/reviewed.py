@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from custom_components.anatomy.labels import LabelSet
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.formats.masks import read_mask
 from custom_components.io.store.case_folder import MODEL, CaseFolder
 from custom_components.io.store.record import Record, Review

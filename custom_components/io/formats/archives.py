@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 
 MAX_MEMBERS = 1_000_000
 MAX_MEMBER_BYTES = 2**31

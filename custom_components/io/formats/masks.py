@@ -11,7 +11,7 @@ from nibabel.affines import apply_affine
 from scipy import ndimage
 
 from custom_components.anatomy.labels import LabelSet
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.geometry.grids import as_stack, bounding_box, reorient
 from custom_components.io.formats.nrrd_format import as_scan, load_nrrd
 from custom_components.io.formats.reading import explaining_damage, read_scan

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.formats.scan import RAS_FROM_LPS, Scan, check_affine, check_size, make_header
 
 # ITK loads its modules on first use, which is not safe from two threads.

@@ -6,7 +6,7 @@ from typing import Any
 import nibabel as nib
 import numpy as np
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.formats.nifti import check_voxel_sizes, nifti_scan, stack_shape
 from custom_components.io.formats.scan import Scan, check_affine, check_size, cine_timing, make_header
 

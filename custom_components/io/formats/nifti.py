@@ -12,7 +12,7 @@ from nibabel.affines import voxel_sizes
 from nibabel.volumeutils import apply_read_scaling
 from numpy.typing import DTypeLike
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.files import atomic
 from custom_components.io.formats.scan import Scan, check_affine, check_size, cine_timing
 
@@ -42,12 +42,12 @@ def read_grid(path: Path) -> tuple[tuple[int, ...], np.ndarray]:
 
 def nifti_scan(voxels: np.ndarray, header: nib.Nifti1Header) -> Scan:
     """Give (X, Y, Z, frames) voxels the geometry and the timing of their header."""
-    world_from_voxel, doubts = _true_affine(header)
+    world_from_voxel, flags = _true_affine(header)
     step_s = float(header["pixdim"][4]) * _SECONDS_PER_UNIT.get(int(header["xyzt_units"]) & 0x38, 0)
     # dcm2niix, known by its description, stores the repetition time there, which is not the time between phases.
     interval_s, cycle_s = cine_timing(None if header["descrip"].item().startswith(b"TE=") else step_s, voxels.shape[3])
     voxels = np.abs(voxels) if voxels.dtype.kind == "c" else voxels
-    return Scan(voxels, world_from_voxel, header, doubts=doubts, frame_interval_s=interval_s, cycle_s=cycle_s)
+    return Scan(voxels, world_from_voxel, header, flags=flags, frame_interval_s=interval_s, cycle_s=cycle_s)
 
 
 def check_voxel_sizes(stored: nib.analyze.AnalyzeHeader) -> None:
@@ -133,13 +133,13 @@ def _true_affine(header: nib.Nifti1Header) -> tuple[np.ndarray, list[str]]:
     affine = header.get_sform() if header["sform_code"] else header.get_qform()
     check_affine(affine)
     from_affine, pixdim = voxel_sizes(affine), np.abs(header["pixdim"][1:4]).astype(float)
-    doubts = []
+    flags = []
     if not np.allclose(from_affine, pixdim, rtol=0.01) and np.isfinite(pixdim).all() and not np.allclose(pixdim, 1):
         if not np.allclose(from_affine, 1, rtol=0.01):
-            doubts.append(
+            flags.append(
                 f"The header gives two voxel sizes: {pixdim.round(3).tolist()} in pixdim, which the volumes use, "
                 f"and {from_affine.round(3).tolist()} in the sform. Check which is true."
             )
         affine[:3, :3] *= pixdim / from_affine
     affine[:3] *= _MM_PER_UNIT.get(int(header["xyzt_units"]) & 7, 1.0)
-    return affine, doubts
+    return affine, flags

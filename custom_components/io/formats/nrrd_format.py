@@ -11,7 +11,7 @@ import nrrd
 import numpy as np
 from isal import igzip
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.formats.scan import Scan, check_affine, check_size, cine_timing, make_header
 
 # A space without anatomical names is read as ITK, which writes most such files, means it: LPS.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.files import digest
 from custom_components.io.formats.archives import Opener, on_disk
 from custom_components.io.formats.dicom.pixels import read_dicom

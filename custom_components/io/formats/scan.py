@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import nibabel as nib
 import numpy as np
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 
 MAX_VOXELS, MAX_FRAME_VOXELS = 2**28, 2**27
 MAX_FRAMES = 500
@@ -25,7 +25,7 @@ class Scan:
         world_from_voxel: affine to RAS millimetres, with the true spacing.
         header: the geometry that files written on this grid carry.
         slice_positions_mm: measured positions along the third axis, where the format has them.
-        doubts: what the reader saw that the user should check.
+        flags: what the reader saw that the user should check.
         frame_interval_s, cycle_s: the time between frames and the length of a heartbeat, where the file gives them.
         heartbeat: False if the headers show that the frames are not one whole cardiac cycle.
     """
@@ -36,7 +36,7 @@ class Scan:
     slice_positions_mm: np.ndarray | None = None
     height_cm: float | None = None
     weight_kg: float | None = None
-    doubts: list[str] = field(default_factory=list)
+    flags: list[str] = field(default_factory=list)
     heartbeat: bool = True
     frame_interval_s: float | None = None
     cycle_s: float | None = None

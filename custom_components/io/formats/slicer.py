@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from custom_components.anatomy.labels import LabelSet
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.formats.nrrd_format import Nrrd
 
 # What Slicer's default colour table calls the values of a label map that is converted to segments.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.formats.scan import Scan, check_affine, check_size, cine_timing, make_header
 
 _SAME_MM = 0.02
@@ -91,7 +91,7 @@ def _join_slices(scans: list[Scan]) -> Scan:
     intervals_s = [scan.frame_interval_s or 0 for scan in scans]
     interval_s, cycle_s = cine_timing(float(np.mean(intervals_s)) if all(intervals_s) else None, shape[3])
     header = make_header(affine, voxels.shape, interval_s or 0.0)
-    return Scan(voxels, affine, header, doubts=first.doubts, frame_interval_s=interval_s, cycle_s=cycle_s)
+    return Scan(voxels, affine, header, flags=first.flags, frame_interval_s=interval_s, cycle_s=cycle_s)
 
 
 def _near(first: np.ndarray, second: np.ndarray) -> bool:

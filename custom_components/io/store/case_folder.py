@@ -11,7 +11,7 @@ import numpy as np
 
 from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.scar import SCAR_LABELS
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.files import digest, fingerprint, write_bytes, writing
 from custom_components.io.formats.masks import read_mask
 from custom_components.io.formats.nifti import read_nifti, write_nifti
@@ -83,10 +83,10 @@ class CaseFolder:
         named = (name for name in names if name.casefold().startswith(own) or name.casefold().endswith(".seg.nrrd"))
         return [self.path / name for name in named if is_image(Path(name))]
 
-    def basis(self) -> str:
+    def revision(self) -> str:
         """Hash all that a reader can change. It is empty if there is no mask."""
         masks = self.mask_files()
-        return _basis({file.name: file for file in (*masks, *self._beside_the_mask())}) if masks else ""
+        return _revision({file.name: file for file in (*masks, *self._beside_the_mask())}) if masks else ""
 
     def read_mask(self, record: Record, scan: Scan, labels: LabelSet) -> StoredMask:
         """Give the correction that was saved last or, if there is none, the model's mask."""
@@ -141,12 +141,12 @@ class CaseFolder:
         write_nifti(self.file(SCAR_MASK), scar, scan.header)
 
     def write_models_mask(self, mask: np.ndarray, scan: Scan) -> str:
-        """Write the copy and then the mask, whose presence means "done". Gives the basis of the mask as written."""
+        """Write the copy and then the mask, whose presence means "done". Gives the revision of the mask as written."""
         write_nifti(self.file(MODEL), mask, scan.header)
         beside = {file.name: file for file in self._beside_the_mask()}
-        basis = _basis({self.file(MASK).name: self.file(MODEL), **beside})
+        revision = _revision({self.file(MASK).name: self.file(MODEL), **beside})
         write_bytes(self.file(MASK), self.file(MODEL).read_bytes())
-        return basis
+        return revision
 
     def take_over_from(self, old_name: str) -> None:
         """Rename the files that came with the folder, the record last, so that an interrupted renaming shows."""
@@ -174,5 +174,5 @@ def _holds(file: Path, sha256: str) -> bool:
         return False
 
 
-def _basis(files: dict[str, Path]) -> str:
+def _revision(files: dict[str, Path]) -> str:
     return fingerprint([(name, digest([file])) for name, file in files.items() if file.exists()])

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
+from custom_components.common.settings import as_path
 from custom_components.io.files import write_bytes, writing
 from custom_components.io.store.case_folder import CaseFolder
 from custom_components.io.store.record import Record
 from custom_components.io.studies.layouts import RECORD_SUFFIX
-from custom_components.settings import as_path
 
 _NOTES = ".notes.json"
 _PROBE_BYTES = 2**16

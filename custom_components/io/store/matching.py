@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.files import fingerprint
 from custom_components.io.formats.reading import source_digest, source_files, source_location, source_part
 from custom_components.io.store.record import Record

@@ -21,7 +21,7 @@ def from_format_1(old: dict[str, Any]) -> dict[str, Any]:
         **{key: old[key] for key in _KEPT if key in old},
         "release": "0.2.0",
         "view": "axial" if old["bundle"] == "ax2sax_adaptation" else "short-axis",
-        "doubts": old.get("doubts", []),
+        "flags": old.get("flags", []),
         "scan": {"bsa_m2": row.get("bsa_m2"), "heartbeat": not no_beat},
         "model_phases": [row["ed_frame"], row["es_frame"]] if untouched and "ed_frame" in row else None,
         "model_curves_ml": row.get("curves_ml") if untouched else None,
@@ -29,7 +29,7 @@ def from_format_1(old: dict[str, Any]) -> dict[str, Any]:
         "result": {
             "mask_sha256": old["mask_sha256"] if untouched else "",
             "values": values,
-            "doubts": [{"text": row["message"]}] if row.get("message") else [],
+            "flags": [{"text": row["message"]}] if row.get("message") else [],
             "files": [*row.get("pictures", []), "volumes.csv", *segs],
         },
     }

@@ -4,9 +4,9 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
-from custom_components.anatomy.doubts import Doubt
+from custom_components.anatomy.flags import Flag
 from custom_components.anatomy.views import SHORT_AXIS
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.store.migration import from_format_1
 
 RECORD_FORMAT = 2
@@ -19,6 +19,7 @@ class Details:
 
     Attributes:
         pair, pair_id: the name that an ED and an ES file share, and what tells them from another pair of that name.
+        patient_id: what the scans of one patient share. It is a hash, and no name.
         columns: the manifest's other cells.
         renamed: the manifest gave the name, perhaps because the file's own identifies the patient.
         test_set, test_set_order, beat: in an evaluation; cases with one ``beat`` are phases of one heartbeat.
@@ -33,6 +34,7 @@ class Details:
     columns: dict[str, str] = field(default_factory=dict)
     group: str | None = None
     kind: str | None = None
+    patient_id: str | None = None
     renamed: bool = False
     test_set: str | None = None
     test_set_order: int = 0
@@ -41,10 +43,10 @@ class Details:
 
 @dataclass
 class Result:
-    """What followed from a mask. It holds as long as ``basis`` is that of the files on disk.
+    """What followed from a mask. It holds as long as ``revision`` is that of the files on disk.
 
     Attributes:
-        basis: see :meth:`CaseFolder.basis`.
+        revision: see :meth:`CaseFolder.revision`.
         recipe: the measures, checks, writers and details that it was derived with; empty if the input was not at hand.
         mask_sha256: of the labels that were measured.
         values: by column. Keys that start with ``_`` are for pairs and pages, and stay out of the tables.
@@ -52,11 +54,11 @@ class Result:
         failure: why the mask could not be measured.
     """
 
-    basis: str = ""
+    revision: str = ""
     recipe: str = ""
     mask_sha256: str = ""
     values: Values = field(default_factory=dict)
-    doubts: list[Doubt] = field(default_factory=list)
+    flags: list[Flag] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     scores: list[Values] = field(default_factory=list)
     failure: str | None = None
@@ -94,7 +96,7 @@ class Record:
     mask_sha256: str = ""
     scar_sha256: str = ""
     confidence: list[float] | None = None
-    doubts: list[str] = field(default_factory=list)
+    flags: list[str] = field(default_factory=list)
     unsure: list[Values] = field(default_factory=list)
     long_axis: list[float] | None = None
     model_phases: list[int] | None = None
@@ -113,7 +115,7 @@ class Record:
             raise InputError("The output folder was written by a later release. Upgrade, or choose another output_dir.")
         fields = from_format_1(fields) if fields.pop("format") == 1 else fields
         result = fields.pop("result")
-        result["doubts"] = [Doubt(**doubt) for doubt in result["doubts"]]
+        result["flags"] = [Flag(**flag) for flag in result["flags"]]
         return cls(**{**fields, "details": Details(**fields["details"]), "result": Result(**result)})
 
     def encode(self) -> bytes:

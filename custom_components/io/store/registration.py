@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
 
-from custom_components.errors import InputError
-from custom_components.grouping import group_by
+from custom_components.common.errors import InputError
+from custom_components.common.grouping import group_by
 from custom_components.io.files import fingerprint, writing
 from custom_components.io.store.folder import OutputFolder
 from custom_components.io.store.matching import Input

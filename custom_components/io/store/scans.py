@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.formats.nifti import read_nifti
 from custom_components.io.formats.reading import is_plain, read_scan, source_digest
 from custom_components.io.formats.scan import Scan
@@ -13,7 +13,7 @@ from custom_components.io.store.case_folder import IMAGE, MASK, MODEL, CaseFolde
 from custom_components.io.store.record import Record, Values
 
 _ARRAYS = ("world_from_voxel", "slice_positions_mm")
-_PLAIN = ("doubts", "heartbeat", "frame_interval_s", "cycle_s")
+_PLAIN = ("flags", "heartbeat", "frame_interval_s", "cycle_s")
 
 
 def facts_of(scan: Scan) -> Values:

@@ -4,7 +4,7 @@ from statistics import median, median_high
 
 import numpy as np
 
-from custom_components.io.formats.dicom.headers import Frame
+from custom_components.io.formats.dicom.headers import DicomImage
 from custom_components.io.studies.takes import SAME_POSITION_MM, STACK_SLICES, Block, Take, by_position
 
 _LONGEST_PAUSE_S = 900
@@ -128,7 +128,7 @@ def _same_state(group: list[Block], run: list[Block], *, rate: bool) -> bool:
     return not all(cycles) or 1 / SAME_RATE_RATIO < median(cycles[0]) / median(cycles[1]) < SAME_RATE_RATIO
 
 
-def _state(frame: Frame) -> tuple[bool, bool]:
+def _state(frame: DicomImage) -> tuple[bool, bool]:
     return frame.traits.stressed, frame.traits.contrast
 
 

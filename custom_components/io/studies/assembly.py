@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from custom_components.io.formats.dicom.grid import same_matrix
-from custom_components.io.formats.dicom.headers import Frame
+from custom_components.io.formats.dicom.headers import DicomImage
 from custom_components.io.formats.dicom.stack import DicomStack, series_label
 from custom_components.io.studies.acquisitions import SAME_RATE_RATIO, order, step_mm
 from custom_components.io.studies.takes import STACK_SLICES, Block, Take, by_position, in_time, usual_count
 
-LeftOut = list[tuple[list[Frame], str]]
+LeftOut = list[tuple[list[DicomImage], str]]
 STRAY = "a lone slice that lies off the stack's spacing"
 _FAR_STEPS = 2.5
 
@@ -54,16 +54,16 @@ def assemble(blocks: list[Block], left_out: LeftOut) -> DicomStack:
     return DicomStack(sorted(slices, key=lambda frames: model.normal @ frames[0].position), problem, model=model)
 
 
-def _model(takes: list[Take]) -> Frame:
+def _model(takes: list[Take]) -> DicomImage:
     """Give the first image with the commonest matrix."""
-    kinds: list[list[Frame]] = []
+    kinds: list[list[DicomImage]] = []
     for first, *_ in takes:
         same = next((same for same in kinds if same_matrix(same[0], first)), None)
         kinds.append([first]) if same is None else same.append(first)
     return max(kinds, key=len)[0]
 
 
-def _preference(item: _Slice, model: Frame, count: int) -> tuple[object, ...]:
+def _preference(item: _Slice, model: DicomImage, count: int) -> tuple[object, ...]:
     first = item.take[0]
     return (
         len(item.take) == count,

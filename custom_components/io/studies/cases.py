@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from custom_components.errors import InputError
-from custom_components.grouping import group_by
+from custom_components.common.errors import InputError
+from custom_components.common.grouping import group_by
+from custom_components.common.settings import as_path
 from custom_components.io.formats.reading import Source
 from custom_components.io.studies import kinds, layouts
-from custom_components.io.studies.choice import Study
 from custom_components.io.studies.classification import Series
 from custom_components.io.studies.dicom import note_images
 from custom_components.io.studies.manifest import Manifest
 from custom_components.io.studies.omissions import Omissions
 from custom_components.io.studies.search import search
-from custom_components.settings import as_path
+from custom_components.io.studies.series_selection import DicomStudy
 
 Item = dict[str, Any]
 # While a survey is made, the item of a DICOM case holds its study and its series under these keys.
@@ -90,7 +90,7 @@ def every_source(location: Path) -> list[Source]:
     """List all that a search could take from a file or folder, with every series of each study."""
     sources: list[Source] = []
     for _, item in search(location, Omissions()):
-        sources += item.every_stack() if isinstance(item, Study) else [item]
+        sources += item.every_stack() if isinstance(item, DicomStudy) else [item]
     return sources
 
 
@@ -112,13 +112,13 @@ def _names(paths: list[Path], root: Path | None) -> list[str]:
 
 
 def _cases(
-    found: list[tuple[Path, Source | Study]], root: Path, view: str, selection: kinds.Selection | None
+    found: list[tuple[Path, Source | DicomStudy]], root: Path, view: str, selection: kinds.Selection | None
 ) -> list[Item]:
     cases: list[Item] = []
     names = _names([path for path, _ in found], root)
     taken = {name.casefold() for name in names}
     for name, (_, item) in zip(names, found, strict=True):
-        if not isinstance(item, Study):
+        if not isinstance(item, DicomStudy):
             cases.append({"case": name, "image": item, "kind": None})
             continue
         for suffix, series in item.choose(view, selection):

@@ -6,9 +6,9 @@ from operator import attrgetter
 
 import numpy as np
 
+from custom_components.common.grouping import group_by
 from custom_components.geometry.rigid import USUAL_LONG_AXIS
-from custom_components.grouping import group_by
-from custom_components.io.formats.dicom.headers import Frame
+from custom_components.io.formats.dicom.headers import DicomImage
 from custom_components.io.formats.dicom.stack import DicomStack
 from custom_components.io.formats.dicom.traits import IMAGINARY, MAP, PERFUSION, PHASE, REAL
 from custom_components.io.studies import kinds
@@ -52,7 +52,7 @@ class Series:
     with_phase: bool
 
 
-def classify(study: list[Frame], left_out: LeftOut, *, trusted: bool = False) -> list[Series]:
+def classify(study: list[DicomImage], left_out: LeftOut, *, trusted: bool = False) -> list[Series]:
     """Assemble every acquisition of a study, and add the images that are in none to ``left_out``."""
     identity = attrgetter("instance_uid", "instance", "position", "trigger_ms", "series", "traits", "echo")
     copies = group_by(study, identity)
@@ -82,11 +82,11 @@ def classify(study: list[Frame], left_out: LeftOut, *, trusted: bool = False) ->
     return series
 
 
-def _anatomical(frames: list[Frame], left_out: LeftOut) -> tuple[list[Frame], list[Frame]]:
+def _anatomical(frames: list[DicomImage], left_out: LeftOut) -> tuple[list[DicomImage], list[DicomImage]]:
     """Part magnitude and phase-sensitive images from phase maps and from the two halves of complex data."""
     halves = {frame.position for frame in frames if frame.traits.component == IMAGINARY}
-    kept: list[Frame] = []
-    others: list[Frame] = []
+    kept: list[DicomImage] = []
+    others: list[DicomImage] = []
     for frame in frames:
         component = frame.traits.component
         half = component == REAL and frame.position in halves and not frame.traits.late
@@ -95,21 +95,21 @@ def _anatomical(frames: list[Frame], left_out: LeftOut) -> tuple[list[Frame], li
     return kept, others
 
 
-def _family(frame: Frame) -> tuple[object, ...]:
+def _family(frame: DicomImage) -> tuple[object, ...]:
     traits = frame.traits
     return traits.sequence, traits.component, traits.derived, traits.purpose, traits.spoiled, is_prepared(frame)
 
 
-def _parallel(frames: list[Frame]) -> list[list[Frame]]:
+def _parallel(frames: list[DicomImage]) -> list[list[DicomImage]]:
     """Group images whose planes are parallel to within two degrees."""
-    planes: list[list[Frame]] = []
+    planes: list[list[DicomImage]] = []
     for same in group_by(frames, attrgetter("orientation")):
         plane = next((plane for plane in planes if abs(plane[0].normal @ same[0].normal) > _PARALLEL), None)
         planes.append(same) if plane is None else plane.extend(same)
     return planes
 
 
-def _labelled_blocks(series: list[Frame], left_out: LeftOut) -> list[tuple[Block, str | None]]:
+def _labelled_blocks(series: list[DicomImage], left_out: LeftOut) -> list[tuple[Block, str | None]]:
     """Give a series' blocks, each with its purpose. Of several echoes the first is kept."""
     purpose = series[0].traits.purpose
     places = group_by(series, attrgetter("position"))

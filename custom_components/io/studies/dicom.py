@@ -6,21 +6,21 @@ from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from pathlib import Path
 
-from custom_components.errors import InputError
-from custom_components.grouping import group_by
+from custom_components.common.errors import InputError
+from custom_components.common.grouping import group_by
 from custom_components.io.formats.archives import File, Member, Opener, is_zip, path_of, place_on_disk
-from custom_components.io.formats.dicom.headers import Frame, UnusableImageError, read_frames
+from custom_components.io.formats.dicom.headers import DicomImage, UnusableImageError, read_frames
 from custom_components.io.formats.dicom.stack import DicomStack, series_label
 from custom_components.io.formats.quiet import quietly
 from custom_components.io.studies import layouts
 from custom_components.io.studies.assembly import LeftOut
-from custom_components.io.studies.choice import Study
 from custom_components.io.studies.omissions import Omissions
+from custom_components.io.studies.series_selection import DicomStudy
 
 
-def find_studies(paths: Iterable[Path], omissions: Omissions) -> tuple[list[Study], list[tuple[Path, DicomStack]]]:
+def find_studies(paths: Iterable[Path], omissions: Omissions) -> tuple[list[DicomStudy], list[tuple[Path, DicomStack]]]:
     """Give the studies and, as stacks with a problem, the folders and zips of which nothing could be read."""
-    frames: list[Frame] = []
+    frames: list[DicomImage] = []
     damaged: dict[Path, str] = {}
     lost: dict[Path, DicomStack] = {}
     with quietly(), Opener() as opener:
@@ -46,7 +46,7 @@ def find_studies(paths: Iterable[Path], omissions: Omissions) -> tuple[list[Stud
     studies = []
     for same_ids in sorted(group_by(frames, attrgetter("study")), key=lambda study: study[0].study):
         for images, copy in _copies(same_ids):
-            study = Study(_common_folder(images), images, copy, frozenset(damaged))
+            study = DicomStudy(_common_folder(images), images, copy, frozenset(damaged))
             studies.append(study) if study.series else note_images(study.left_out, omissions)
     _name_after_zips(studies)
     return studies, list(lost.items())
@@ -59,14 +59,14 @@ def note_images(left_out: LeftOut, omissions: Omissions) -> None:
             omissions.count(same[0].folder, why, f"images of {series_label(same)}", len(same))
 
 
-def _read(file: File, opener: Opener) -> list[Frame]:
+def _read(file: File, opener: Opener) -> list[DicomImage]:
     if isinstance(file, Member) and (is_zip(file.path) or layouts.is_image(file.path)):
         raise UnusableImageError("only DICOM files are read from a zip, so unpack it")
     with opener.open(file) as content:
         return read_frames(file, content)
 
 
-def _name_after_zips(studies: list[Study]) -> None:
+def _name_after_zips(studies: list[DicomStudy]) -> None:
     """The folders in a zip are seldom worth a name, unless they tell its studies apart."""
     places = Counter(study.place for study in studies)
     for study in studies:
@@ -74,11 +74,11 @@ def _name_after_zips(studies: list[Study]) -> None:
             study.folder = study.place
 
 
-def _common_folder(frames: list[Frame]) -> Path:
+def _common_folder(frames: list[DicomImage]) -> Path:
     return Path(os.path.commonpath({frame.folder for frame in frames}))
 
 
-def _copies(study: list[Frame], copy: str = "") -> Iterator[tuple[list[Frame], str]]:
+def _copies(study: list[DicomImage], copy: str = "") -> Iterator[tuple[list[DicomImage], str]]:
     """Split a study whose folders each hold a stack with the same numbering, and name those inside a zip.
 
     They are either copies, or patients to whom an anonymiser gave the same identifiers.

@@ -3,7 +3,7 @@
 import re
 
 from custom_components.anatomy.views import AXIAL, SHORT_AXIS
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 
 SHORT_AXIS_CINE = "short-axis cine"
 AXIAL_CINE = "axial cine"

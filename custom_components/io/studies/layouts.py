@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from custom_components.errors import InputError
-from custom_components.grouping import group_by
+from custom_components.common.errors import InputError
+from custom_components.common.grouping import group_by
 from custom_components.io.formats.split import SplitImage
 from custom_components.io.tables import match_key
 

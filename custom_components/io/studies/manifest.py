@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.studies import kinds, layouts
 from custom_components.io.tables import match_key, read_numbered_table
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from custom_components.grouping import group_by
+from custom_components.common.grouping import group_by
 
 _NAMES_A_LINE = 10
 

@@ -2,25 +2,25 @@
 
 from pathlib import Path
 
-from custom_components.grouping import group_by
+from custom_components.common.grouping import group_by
 from custom_components.io.formats.archives import place_on_disk
 from custom_components.io.formats.dicom.directory import indexed_files, is_dicomdir
 from custom_components.io.formats.reading import Source, data_files
 from custom_components.io.studies import layouts
-from custom_components.io.studies.choice import Study
 from custom_components.io.studies.dicom import find_studies
 from custom_components.io.studies.omissions import Omissions
+from custom_components.io.studies.series_selection import DicomStudy
 from custom_components.io.studies.split_files import join_split_files
 
 
-def search(root: Path, omissions: Omissions) -> list[tuple[Path, Source | Study]]:
+def search(root: Path, omissions: Omissions) -> list[tuple[Path, Source | DicomStudy]]:
     """Give each image and study with the path that it is named after."""
     images: list[Path]
     if is_dicomdir(root):
         images, others = [], indexed_files(root, [path for path in layouts.walk(root.parent) if path.is_file()])
     else:
         images, others = _sort_files(_header_of(root), omissions)
-    found: list[tuple[Path, Source | Study]] = []
+    found: list[tuple[Path, Source | DicomStudy]] = []
     for same in group_by(join_split_files(images), lambda item: item[0].parent):
         (path, source), alone = same[0], len(same) == 1
         found += [(path.parent, source)] if alone and root.is_dir() and layouts.is_bare_cine(path.name) else same

@@ -8,8 +8,8 @@ from statistics import median_low
 
 import numpy as np
 
-from custom_components.errors import InputError
-from custom_components.grouping import group_by
+from custom_components.common.errors import InputError
+from custom_components.common.grouping import group_by
 from custom_components.io.formats.nifti import read_grid
 from custom_components.io.formats.reading import explaining_damage
 from custom_components.io.formats.split import SplitImage

@@ -7,10 +7,10 @@ from operator import attrgetter
 
 import numpy as np
 
-from custom_components.grouping import group_by
-from custom_components.io.formats.dicom.headers import Frame
+from custom_components.common.grouping import group_by
+from custom_components.io.formats.dicom.headers import DicomImage
 
-Take = list[Frame]
+Take = list[DicomImage]
 # Takes at different positions that were acquired together.
 Block = list[Take]
 SAME_POSITION_MM = 0.5
@@ -19,7 +19,7 @@ SHORTEST_CINE_MS = 100
 _FEWEST_PHASES = 4
 
 
-def by_position(frames: list[Frame], normal: np.ndarray) -> list[list[Frame]]:
+def by_position(frames: list[DicomImage], normal: np.ndarray) -> list[list[DicomImage]]:
     """Group images by their place along a normal, in that order."""
     along = np.array([frame.position for frame in frames]) @ normal
     order = along.argsort(kind="stable")
@@ -33,12 +33,12 @@ def usual_count(takes: Iterable[Take]) -> int:
     return max(counts, key=lambda count: (counts[count], count))
 
 
-def is_prepared(frame: Frame) -> bool:
+def is_prepared(frame: DicomImage) -> bool:
     """Tell whether a pulse has inverted or saturated the magnetisation, as no cine's is."""
     return frame.traits.inverted or bool(frame.inversion_ms)
 
 
-def split_series(frames: list[Frame]) -> list[list[Frame]]:
+def split_series(frames: list[DicomImage]) -> list[list[DicomImage]]:
     """Group parallel images by series, except where each series is one phase of a cine."""
     series = group_by(frames, attrgetter("series"))
     if len(series) == len(frames):  # some anonymisers give each file its own UID, and then only the number tells
@@ -55,7 +55,7 @@ def split_series(frames: list[Frame]) -> list[list[Frame]]:
     return [pooled, *(same for same in series if same not in stills)]
 
 
-def blocks_of(series: list[Frame]) -> list[Block]:
+def blocks_of(series: list[DicomImage]) -> list[Block]:
     """Give the first take at each position of a series, then the second where there is one, and so on."""
     positions = [_cycles(frames) for frames in by_position(series, series[0].normal)]
     count = usual_count(max(takes, key=len) for takes in positions)
@@ -74,11 +74,11 @@ def in_time(take: Take) -> Take | None:
     return None
 
 
-def _distinct(frames: list[Frame], field: str) -> int:
+def _distinct(frames: list[DicomImage], field: str) -> int:
     return len(set(map(attrgetter(field), frames)))
 
 
-def _cycles(frames: list[Frame]) -> list[Take]:
+def _cycles(frames: list[DicomImage]) -> list[Take]:
     """Split the images at one position where the trigger time runs through the heartbeat more than once."""
     ordered = sorted(frames, key=attrgetter("acquisition", "instance"))
     if len(frames) < 2 * _FEWEST_PHASES or any(frame.trigger_ms is None for frame in frames):

@@ -108,17 +108,17 @@ class CaseView {
     return name != null;
   }
 
-  nextDoubt() {
-    const links = this.panel.doubts.querySelectorAll(".link");
-    this.doubtsSeen = (this.doubtsSeen ?? -1) + 1;
-    links[this.doubtsSeen % links.length]?.click();
+  nextFlag() {
+    const links = this.panel.flags.querySelectorAll(".link");
+    this.flagsSeen = (this.flagsSeen ?? -1) + 1;
+    links[this.flagsSeen % links.length]?.click();
   }
 
   get keys() {
     return [
       ["N P", "Next or previous case", { n: () => this.step("next"), p: () => this.step("previous") }],
       ["Esc", "Back to the list", { Escape: () => this.app.go({ view: "list" }) }],
-      ["G", "Go to the next doubt", { g: () => this.nextDoubt() }],
+      ["G", "Go to the next flag", { g: () => this.nextFlag() }],
       ...(this.viewer?.keys ?? []),
     ];
   }

@@ -22,15 +22,15 @@ class Subject {
     if (own("confidence").length) this.values.confidence = Math.min(...own("confidence"));
   }
 
-  /** Each doubt once, with the index of the row that raised it. */
-  get doubts() {
-    const all = this.rows.flatMap((row, member) => (row.doubts ?? []).map((doubt) => ({ ...doubt, member })));
-    const key = (doubt) => `${doubt.slice == null ? "" : doubt.member} ${doubt.text}`;
-    return all.filter((doubt, index) => all.findIndex((other) => key(other) === key(doubt)) === index);
+  /** Each flag once, with the index of the row that raised it. */
+  get flags() {
+    const all = this.rows.flatMap((row, member) => (row.flags ?? []).map((flag) => ({ ...flag, member })));
+    const key = (flag) => `${flag.slice == null ? "" : flag.member} ${flag.text}`;
+    return all.filter((flag, index) => all.findIndex((other) => key(other) === key(flag)) === index);
   }
 
   get message() {
-    return this.rows[0].cause ?? this.doubts.map((doubt) => doubt.text).join(" ");
+    return this.rows[0].cause ?? this.flags.map((flag) => flag.text).join(" ");
   }
 
   matches(words) {

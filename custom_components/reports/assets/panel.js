@@ -1,4 +1,4 @@
-// What is said about a subject beside its images: doubts, curves, every measure, and its pictures.
+// What is said about a subject beside its images: flags, curves, every measure, and its pictures.
 
 const HEADLINES = 3;
 
@@ -6,9 +6,9 @@ class Panel {
   constructor(app) {
     this.app = app;
     const part = (id) => h("div", { id });
-    [this.headlines, this.doubts, this.charts, this.measures, this.pictures, this.origin] = [
+    [this.headlines, this.flags, this.charts, this.measures, this.pictures, this.origin] = [
       "headlines",
-      "doubts",
+      "flags",
       "charts",
       "measures",
       "pictures",
@@ -18,7 +18,7 @@ class Panel {
       "div",
       { id: "panel", tabindex: 0 },
       this.headlines,
-      this.doubts,
+      this.flags,
       this.charts,
       this.measures,
       this.pictures,
@@ -27,7 +27,7 @@ class Panel {
     this.curves = [];
   }
 
-  /** Without a viewer, the place of a doubt is plain text. */
+  /** Without a viewer, the place of a flag is plain text. */
   render(subject, viewer) {
     const columns = this.app.cohort.columns.filter((column) => subject.values[column.key] != null);
     const value = (column) => formatted(subject.values[column.key], column.digits);
@@ -39,7 +39,7 @@ class Panel {
     const headline = (column) =>
       h("div", { "data-key": column.key }, h("span", {}, titled(column)), h("strong", {}, value(column)));
     fill(this.headlines, first.slice(0, HEADLINES).map(headline));
-    fill(this.doubts, this.remarks(subject, viewer));
+    fill(this.flags, this.remarks(subject, viewer));
     const entry = (title, text, key) => h("div", { "data-key": key }, h("dt", {}, title), h("dd", {}, text));
     const own = Object.entries(subject.listed).map(([name, text]) => entry(name, text));
     fill(
@@ -57,16 +57,16 @@ class Panel {
   }
 
   remarks(subject, viewer) {
-    const named = (doubt) =>
-      subject.rows.length > 1 && doubt.slice != null
-        ? `${subject.rows[doubt.member].phase}: ${doubt.text}`
-        : doubt.text;
+    const named = (flag) =>
+      subject.rows.length > 1 && flag.slice != null
+        ? `${subject.rows[flag.member].phase}: ${flag.text}`
+        : flag.text;
     const link = (place, text, kind) =>
       button(text, null, () => viewer.showPlace(place), { class: `remark link ${kind}` });
-    const doubts = subject.doubts.map((doubt) =>
-      viewer && (doubt.slice ?? doubt.frame) != null
-        ? link(doubt, named(doubt), "doubt")
-        : h("p", { class: "remark doubt" }, doubt.text),
+    const flags = subject.flags.map((flag) =>
+      viewer && (flag.slice ?? flag.frame) != null
+        ? link(flag, named(flag), "flag")
+        : h("p", { class: "remark flag" }, flag.text),
     );
     const worst = viewer?.studies
       .map((study, member) => study.reference && { ...worstSlice(study.mask, study.reference), member })
@@ -76,7 +76,7 @@ class Panel {
     const notes = new Set([...subject.rows.flatMap((row) => row.notes ?? []), subject.note && `Note: ${subject.note}`]);
     return [
       subject.rows.map((row) => row.cause && h("p", { class: "remark cause" }, row.cause)),
-      doubts,
+      flags,
       worst && link(worst, `Furthest from the reference: slice ${worst.slice}${where ? ` (${where})` : ""}.`, "worst"),
       [...notes].filter(Boolean).map((note) => h("p", { class: "remark" }, note)),
     ];
@@ -90,7 +90,7 @@ class Panel {
       "Slices and frames count from 0, as in the file. ",
       row.release === "0.2.0" &&
         !row.files?.includes("contours.js") &&
-        "That release's pictures and doubts count slices from 1 at the base. ",
+        "That release's pictures and flags count slices from 1 at the base. ",
       "For research, not for diagnosis.",
     ];
   }

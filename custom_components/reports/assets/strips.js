@@ -32,10 +32,10 @@ class Filmstrip {
   }
 
   mark() {
-    const doubted = this.viewer.subject.doubts.map((doubt) => doubt.slice);
+    const flagged = this.viewer.subject.flags.map((flag) => flag.slice);
     for (const [z, cell] of this.cells) {
       setPressed(cell, z === this.viewer.slice);
-      cell.classList.toggle("doubted", doubted.includes(z));
+      cell.classList.toggle("flagged", flagged.includes(z));
     }
     this.cells.get(this.viewer.slice).scrollIntoView({ block: "nearest", inline: "center" });
   }
@@ -63,7 +63,7 @@ class Timeline {
     const { pane, slice, subject } = this.viewer;
     const { mask } = pane.study;
     const fullest = Math.max(1, ...(mask.slices_ml.lv ?? []).flat());
-    const doubted = subject.doubts.filter((doubt) => (doubt.slice ?? slice) === slice).map((doubt) => doubt.frame);
+    const flagged = subject.flags.filter((flag) => (flag.slice ?? slice) === slice).map((flag) => flag.frame);
     mask.ml("lv", slice).forEach((ml, frame) => {
       const phase = Object.keys(mask.phases).find((name) => mask.phases[name] === frame);
       const number = frame % Math.ceil(mask.frames / 32) ? null : String(frame);
@@ -71,7 +71,7 @@ class Timeline {
         "--full",
         `${(100 * ml) / fullest}%`,
       );
-      this.cells[frame].classList.toggle("doubted", doubted.includes(frame));
+      this.cells[frame].classList.toggle("flagged", flagged.includes(frame));
     });
   }
 

@@ -83,7 +83,7 @@ class Viewer {
     this.render();
   }
 
-  /** Go to a doubt's place, in the pane whose phase is nearest to it. */
+  /** Go to a flag's place, in the pane whose phase is nearest to it. */
   showPlace({ slice, frame, member }) {
     const apart = (pane) =>
       Math.min((pane.home - frame + this.frames) % this.frames, (frame - pane.home + this.frames) % this.frames);

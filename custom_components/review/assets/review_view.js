@@ -60,7 +60,7 @@ class ReviewView extends CaseView {
       try {
         for (const study of chosen()) {
           const undone = study.last;
-          await this.apply(study, await source.ask("act", { case: study.row.id }, { ...request, basis: study.basis }));
+          await this.apply(study, await source.ask("act", { case: study.row.id }, { ...request, revision: study.revision }));
           if (request.action === "judge") continue;
           if (request.action === "undo") this.changed.pop();
           else this.changed.push(study);
@@ -77,10 +77,10 @@ class ReviewView extends CaseView {
   }
 
   /** Show a study's new state. A pane that showed a measured frame goes on showing the measured one. */
-  async apply(study, { basis, rows, mask, chosen, note, last, has_model }) {
+  async apply(study, { revision, rows, mask, chosen, note, last, has_model }) {
     const decoded = await Mask.of(mask);
     const atHome = this.viewer.panes.filter((pane) => pane.frame === pane.home);
-    Object.assign(study, { basis, chosen, note, last, has_model, mask: decoded });
+    Object.assign(study, { revision, chosen, note, last, has_model, mask: decoded });
     this.takeRows(rows);
     if (this.closed) return;
     for (const pane of atHome) pane.frame = pane.home;
@@ -117,11 +117,11 @@ class ReviewView extends CaseView {
     const { source } = this.app;
     if (document.hidden || source.waiting) return;
     try {
-      const before = this.studies.map((study) => study.basis);
+      const before = this.studies.map((study) => study.revision);
       const beats = await Promise.all(this.studies.map((study) => source.ask("pulse", { case: study.row.id })));
-      if (this.closed || source.waiting || this.studies.some((study, index) => study.basis !== before[index])) return;
+      if (this.closed || source.waiting || this.studies.some((study, index) => study.revision !== before[index])) return;
       if (beats[0].problem) this.app.say(beats[0].problem, true);
-      if (beats.some((beat, index) => beat.basis !== before[index])) {
+      if (beats.some((beat, index) => beat.revision !== before[index])) {
         await source.inTurn(() => this.reload());
         this.app.say("This case was changed elsewhere. It is shown as it is now.");
       } else if (this.picturesLag && beats.every((beat) => beat.files)) {

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pydicom
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.formats.quiet import quietly
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from custom_components.io.formats.dicom.headers import Frame
+from custom_components.io.formats.dicom.headers import DicomImage
 from custom_components.io.formats.dicom.stack import DicomStack
 from custom_components.io.formats.scan import RAS_FROM_LPS
 
@@ -22,7 +22,7 @@ class StackGrid:
         moved: for each slice, whether its images lie on another grid and must be resampled.
     """
 
-    reference: Frame
+    reference: DicomImage
     origins: np.ndarray
     moved: list[bool]
 
@@ -53,7 +53,7 @@ class StackGrid:
         lps_from_voxel[:3, 3] = self.origins[0]
         return RAS_FROM_LPS @ lps_from_voxel
 
-    def place(self, image: np.ndarray, frame: Frame, z: int) -> np.ndarray:
+    def place(self, image: np.ndarray, frame: DicomImage, z: int) -> np.ndarray:
         """Bring a (columns, rows) image to slice ``z`` of the grid, with zeros where it does not reach."""
         if not self.moved[z]:
             return image
@@ -66,7 +66,7 @@ class StackGrid:
         )
 
 
-def same_matrix(first: Frame, second: Frame) -> bool:
+def same_matrix(first: DicomImage, second: DicomImage) -> bool:
     """Tell whether two images share a matrix, a pixel size and, to within a degree, an orientation."""
     return (
         first.shape == second.shape
@@ -75,7 +75,7 @@ def same_matrix(first: Frame, second: Frame) -> bool:
     )
 
 
-def _axes_mm(frame: Frame) -> np.ndarray:
+def _axes_mm(frame: DicomImage) -> np.ndarray:
     return np.reshape(frame.orientation, (2, 3)).T * frame.pixel_mm[::-1]
 
 

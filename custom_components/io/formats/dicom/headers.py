@@ -11,7 +11,7 @@ from typing import IO, Any
 import numpy as np
 import pydicom
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.formats.archives import File, path_of
 from custom_components.io.formats.dicom.tags import Tags
 from custom_components.io.formats.dicom.traits import Traits, read_traits
@@ -25,7 +25,7 @@ class UnusableImageError(Exception):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Frame:
+class DicomImage:
     """One 2D image. Geometry is DICOM's: LPS millimetres, with ``pixel_mm`` and ``shape`` as (rows, columns).
 
     Attributes:
@@ -69,7 +69,7 @@ class Frame:
         return path_of(self.file).parent
 
 
-def read_frames(file: File, content: IO[bytes]) -> list[Frame]:
+def read_frames(file: File, content: IO[bytes]) -> list[DicomImage]:
     """Describe the images in a classic or enhanced multi-frame file. Call it ``quietly``."""
     _recognise(file, content.read(140))
     content.seek(0)
@@ -104,7 +104,7 @@ def _recognise(file: File, head: bytes) -> None:
         raise InputError("its header is damaged")
 
 
-def _frame(file: File, index: int, study: str, shape: tuple[int, int], tags: Tags) -> Frame:
+def _frame(file: File, index: int, study: str, shape: tuple[int, int], tags: Tags) -> DicomImage:
     number = tags.number
     pixel_mm, orientation, position = (
         tuple(map(float, tags.values(keyword)))
@@ -115,7 +115,7 @@ def _frame(file: File, index: int, study: str, shape: tuple[int, int], tags: Tag
     if not all(map(math.isfinite, pixel_mm + position)) or min(pixel_mm) <= 0 or not _is_orthonormal(orientation):
         raise InputError("its position, orientation or pixel spacing is not valid")
     clocks = ("NominalCardiacTriggerDelayTime", "TriggerTime")
-    return Frame(
+    return DicomImage(
         file=file,
         index=index,
         study=study,

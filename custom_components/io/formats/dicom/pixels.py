@@ -7,7 +7,7 @@ import numpy as np
 import pydicom
 from pydicom import uid
 
-from custom_components.errors import InputError
+from custom_components.common.errors import InputError
 from custom_components.io.formats.archives import File, Opener
 from custom_components.io.formats.dicom.grid import StackGrid
 from custom_components.io.formats.dicom.stack import DicomStack, series_label
@@ -42,7 +42,7 @@ def read_dicom(stack: DicomStack) -> Scan:
         # Some sites type centimetres into PatientSize, which is in metres.
         height_cm=first.height_m and (first.height_m * 100 if first.height_m < 3 else first.height_m),
         weight_kg=first.weight_kg,
-        doubts=[*stack.doubts, *_gap_doubts(stack.positions_mm)],
+        flags=[*stack.flags, *_gap_flags(stack.positions_mm)],
         heartbeat=heartbeat,
         frame_interval_s=frame_interval_s,
         cycle_s=cycle_s,
@@ -110,7 +110,7 @@ def _median(values: list[float | None]) -> float:
     return float(np.median([value for value in values if value] or [0]))
 
 
-def _gap_doubts(positions_mm: np.ndarray) -> list[str]:
+def _gap_flags(positions_mm: np.ndarray) -> list[str]:
     gaps_mm = np.diff(positions_mm)
     if not gaps_mm.size or gaps_mm.max() < _LARGE_GAP_RATIO * np.median(gaps_mm):
         return []

@@ -10,11 +10,11 @@ import pydicom
 from pydicom.uid import MRImageStorage, generate_uid
 
 from custom_components.anatomy.labels import LabelSet, Structure
-from custom_components.grouping import group_by
+from custom_components.common.grouping import group_by
 from custom_components.io.files import atomic
 from custom_components.io.formats.archives import File, Opener
 from custom_components.io.formats.dicom.grid import StackGrid
-from custom_components.io.formats.dicom.headers import Frame
+from custom_components.io.formats.dicom.headers import DicomImage
 from custom_components.io.formats.dicom.stack import DicomStack
 from custom_components.io.formats.quiet import quietly
 
@@ -80,7 +80,7 @@ def _segmentation(
     return segmentation
 
 
-def _template(source: pydicom.Dataset, frame: Frame, spacing_mm: float) -> pydicom.Dataset:
+def _template(source: pydicom.Dataset, frame: DicomImage, spacing_mm: float) -> pydicom.Dataset:
     template = pydicom.Dataset()
     template.file_meta = pydicom.dataset.FileMetaDataset()
     template.file_meta.TransferSyntaxUID = pydicom.uid.ExplicitVRLittleEndian
@@ -126,16 +126,16 @@ def _describe(highdicom: Any, structure: Structure, corrected: bool) -> Any:
 
 def _point_at_sources(
     segmentation: pydicom.Dataset,
-    sources: dict[str, Frame],
+    sources: dict[str, DicomImage],
     headers: dict[File, pydicom.FileDataset],
-    resampled: list[Frame],
+    resampled: list[DicomImage],
 ) -> None:
-    def refer(frame: Frame, item: pydicom.Dataset) -> pydicom.Dataset:
+    def refer(frame: DicomImage, item: pydicom.Dataset) -> pydicom.Dataset:
         item.ReferencedSOPClassUID = headers[frame.file].get("SOPClassUID", MRImageStorage)
         item.ReferencedSOPInstanceUID = frame.instance_uid
         return item
 
-    def instances(frames: list[Frame]) -> list[pydicom.Dataset]:
+    def instances(frames: list[DicomImage]) -> list[pydicom.Dataset]:
         return [refer(same[0], pydicom.Dataset()) for same in group_by(frames, attrgetter("file"))]
 
     items = [g.DerivationImageSequence[0].SourceImageSequence[0] for g in segmentation.PerFrameFunctionalGroupsSequence]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from custom_components.io.formats.archives import File
-from custom_components.io.formats.dicom.headers import Frame
+from custom_components.io.formats.dicom.headers import DicomImage
 
 
 @dataclass(frozen=True)
@@ -23,16 +23,16 @@ class DicomStack:
         place: the folder or zip of a stack without images.
     """
 
-    slices: list[list[Frame]]
+    slices: list[list[DicomImage]]
     problem: str | None = None
-    doubts: tuple[str, ...] = ()
-    model: Frame | None = None
+    flags: tuple[str, ...] = ()
+    model: DicomImage | None = None
     beats: bool = True
     identity: str = ""
     place: Path | None = None
 
     @property
-    def frames(self) -> list[Frame]:
+    def frames(self) -> list[DicomImage]:
         """Every image."""
         return [frame for frames in self.slices for frame in frames]
 
@@ -42,7 +42,7 @@ class DicomStack:
         return list(dict.fromkeys(frame.file for frame in self.frames))
 
     @property
-    def reference(self) -> Frame:
+    def reference(self) -> DicomImage:
         """The image whose matrix and orientation the array takes."""
         return self.model or self.slices[0][0]
 
@@ -63,7 +63,7 @@ class DicomStack:
         return ", ".join(f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
 
 
-def series_label(frames: Iterable[Frame]) -> str:
+def series_label(frames: Iterable[DicomImage]) -> str:
     """Name images by their series numbers, as in ``series 3, 10-21``. Descriptions can hold a name."""
     numbers = sorted({int(frame.series[0]) for frame in frames})
     runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]

@@ -1,0 +1,1 @@
+"""Segmenting and measuring from Python, in memory."""

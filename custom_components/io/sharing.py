@@ -1,0 +1,50 @@
+"""Finding the installed bundles, and copying one so that it stands alone."""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+from custom_components.common.errors import InputError
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel puts the bundles inside the package; a checkout has them beside it.
+_BUNDLES = next(filter(Path.is_dir, (_PACKAGE / "bundles", _PACKAGE.with_name("bundles"))), _PACKAGE)
+# Only these and the configs are copied, so that no image or result that a user left in a bundle is shared.
+_WEIGHTS = ("models/model.pt", "models/model_scar.pt")
+_BUNDLE_FILES = ("LICENSE", *_WEIGHTS, "docs/README.md", "docs/data_license.txt", "configs/logging.conf")
+_CONFIGS = ("configs/*.json", "configs/*.yaml", "configs/*.yml")
+
+
+def bundle_names() -> list[str]:
+    """List the installed bundles."""
+    return sorted(path.parents[1].name for path in _BUNDLES.glob("*/configs/metadata.json"))
+
+
+def bundle_path(name: str) -> Path:
+    """Give an installed bundle's folder."""
+    if name not in bundle_names():
+        raise InputError(f"There is no bundle {name}. The bundles are: {', '.join(bundle_names())}.")
+    return _BUNDLES / name
+
+
+def export_bundle(name: str, folder: Path, *, zipped: bool = False) -> Path:
+    """Write ``folder/name`` with its own copy of the components and, if asked, the zoo's ``name_vVERSION.zip``."""
+    source, target = bundle_path(name), folder / name
+    if target.exists():
+        raise InputError(f"{target} exists. Remove it, or choose another folder.")
+    files = {Path(file): source / file for file in _BUNDLE_FILES if (source / file).is_file()}
+    files |= {file.relative_to(source): file for pattern in _CONFIGS for file in source.glob(pattern)}
+    for pattern in ("*.py", "*.pyi", "*.html", "*.js", "*.css"):
+        files |= {file.relative_to(_PACKAGE.parent): file for file in _PACKAGE.rglob(pattern)}
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as staging:
+        for relative, file in files.items():
+            copy = Path(staging, name, relative)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
+        Path(staging, name).rename(target)
+    if zipped:
+        version = json.loads((target / "configs" / "metadata.json").read_bytes())["version"]
+        shutil.make_archive(str(folder / f"{name}_v{version}"), "zip", folder, name)
+    return target

@@ -1,0 +1,116 @@
+"""One case on its way from a scan to numbers and flags."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from custom_components.anatomy.flags import Flag
+from custom_components.anatomy.heart import Heart
+from custom_components.anatomy.labels import LabelSet
+from custom_components.anatomy.phases import corrected_phases, find_phases
+from custom_components.anatomy.views import View
+from custom_components.common.errors import InputError
+from custom_components.inferers.prediction import Prediction
+from custom_components.io.formats.reading import Source
+from custom_components.io.formats.scan import Scan
+from custom_components.io.store.record import Values
+from custom_components.io.studies.manifest import BODY_RANGES
+
+# Curves are stored to a tenth of a millilitre.
+_SAME_ML = 0.06
+
+
+@dataclass
+class Case:
+    """What every measure, check and writer is given.
+
+    Attributes:
+        mask: uint8 (X, Y, Z, frames), on the scan's grid.
+        source: the input, if this run found it.
+        has_image: False if the input is no longer to be found, and the scan holds only its geometry.
+        bsa_m2: the body surface area, where height and weight are known.
+        prediction: what the network gave, if the mask has just been made.
+        confidence: the network's for each frame, or None for a mask that it did not make.
+        unsure: the slices over which the network hesitated; see :func:`unsure_slices`.
+        corrected: a reader has changed the mask.
+        chosen_phases: the ED and the ES frame, where a reader or the manifest named them.
+        model_phases, model_curves_ml: of the model's mask, if this one is corrected.
+        scar: coded by ``SCAR_LABELS`` and 0 outside the mask's wall, if any was sought.
+        reference, reference_scar: the true labels, in an evaluation.
+        values, flags: what the measures and the checks have found so far.
+    """
+
+    name: str
+    scan: Scan
+    mask: np.ndarray
+    labels: LabelSet = field(default_factory=LabelSet)
+    view: View = field(default_factory=View)
+    source: Source | None = None
+    has_image: bool = True
+    bsa_m2: float | None = None
+    prediction: Prediction | None = None
+    confidence: list[float] | None = None
+    unsure: list[Values] = field(default_factory=list)
+    corrected: bool = False
+    chosen_phases: tuple[int | None, int | None] = (None, None)
+    model_phases: list[int] | None = None
+    model_curves_ml: dict[str, list[float]] | None = None
+    scar: np.ndarray | None = None
+    reference: np.ndarray | None = None
+    reference_scar: np.ndarray | None = None
+    values: Values = field(default_factory=dict)
+    flags: list[Flag] = field(default_factory=list)
+
+    @cached_property
+    def heart(self) -> Heart:
+        """The image and the mask around the heart, from base to apex."""
+        scan = self.scan
+        return Heart.of(scan.voxels, self.mask, scan.world_from_voxel, scan.slice_positions_mm, self.labels)
+
+    @property
+    def frames(self) -> int:
+        """How many there are."""
+        return self.mask.shape[3]
+
+    @cached_property
+    def corrected_frames(self) -> list[int]:
+        """The frames of a cine whose volumes a reader has changed, as far as that is known."""
+        before = (self.model_curves_ml or {}) if self.corrected else {}
+        changes = [
+            np.abs(self.heart.volumes_ml[key] - ml) for key, ml in before.items() if key in self.heart.volumes_ml
+        ]
+        return np.flatnonzero(np.max(changes, axis=0) > _SAME_ML).tolist() if changes else []
+
+    @cached_property
+    def phases(self) -> dict[str, int]:
+        """The frames that are measured, under ``ED`` and ``ES``; or the only frame, under no name."""
+        if self.frames == 1:
+            return {"": 0}
+        found = find_phases(self.heart)
+        if self.corrected_frames and self.model_phases:
+            found = corrected_phases(self.heart, (self.model_phases[0], self.model_phases[1]), self.corrected_frames)
+        ed, es = (own if chosen is None else chosen for own, chosen in zip(found, self.chosen_phases, strict=True))
+        if max(ed, es) >= self.frames:
+            raise InputError(
+                f"Frame {max(ed, es)} was named as ED or ES, but the frames run from 0 to {self.frames - 1}."
+            )
+        return {"ED": ed, "ES": es}
+
+    @property
+    def ed_frame(self) -> int:
+        """End-diastole, or the only frame."""
+        return next(iter(self.phases.values()))
+
+
+def body_surface_area_m2(height_cm: float | None, weight_kg: float | None) -> float | None:
+    """Apply Mosteller's formula, unless a value is missing or is a placeholder that no patient has.
+
+    >>> body_surface_area_m2(180, 80)
+    2.0
+    """
+    (shortest, tallest), (lightest, heaviest) = BODY_RANGES.values()
+    if height_cm and weight_kg and shortest <= height_cm <= tallest and lightest <= weight_kg <= heaviest:
+        return math.sqrt(height_cm * weight_kg / 3600)
+    return None

@@ -1,0 +1,1 @@
+"""Training data, augmentation, the optimiser, schedules, checkpoints and validation."""

@@ -1,1 +1,0 @@
-"""Ignite handlers, and the engine pieces that MONAI lacks."""
