@@ -14,6 +14,7 @@ from .checks.basal_slice import DoubtfulBase
 from .checks.base import Check, flag_at
 from .checks.coverage import FilledEndSlice, ImpossibleLength, MissingApex, MissingBase
 from .checks.cycle import JumpingCurve, NoHeartbeat, UnmeasuredCorrection
+from .checks.defaults import default_checks
 from .checks.image import ChangingContrast, CutOff, RepeatedSlice, SingleSlice
 from .checks.pairs import UnlikePair
 from .checks.values import ImpossibleValues
@@ -33,7 +34,6 @@ from .io.datasets.cohorts import find_cohorts, find_test_sets
 from .io.datasets.labelled import find_labelled_cases, select_split
 from .io.datasets.pairs import find_axial_cases, find_pairs
 from .io.sharing import bundle_path
-from .io.store.folder import OutputFolder
 from .io.studies.cases import find_cases
 from .losses.adaptation import AdaptationLoss, plane_error_deg
 from .losses.bce_dice import BceDiceLoss
@@ -41,6 +41,7 @@ from .losses.evidence_bound import EvidenceBoundLoss
 from .losses.variational import BayeSegLoss, Priors
 from .measures.base import Column, Measure, blank
 from .measures.case import Case
+from .measures.defaults import default_measures
 from .measures.scar import Scar, ScarThresholds
 from .measures.strain import ContourStrain
 from .measures.timing import CardiacOutput, PeakRates
@@ -56,10 +57,10 @@ from .networks.probabilistic_unet import ProbabilisticUNet
 from .networks.stacks import reach_of
 from .networks.weights import load_weights
 from .pipeline.analysis import Analysis
-from .pipeline.cohort import CohortReport, list_cases
+from .pipeline.bundles import Bundle
+from .pipeline.cohort import CohortReport
 from .pipeline.evaluator import CaseEvaluator
-from .pipeline.recording import Recorder
-from .pipeline.runner import CasePipeline
+from .pipeline.runner import Runner
 from .training.batches import Augment, prepare_slices, prepare_slices_and_labels
 from .training.checkpoints import TrainingCheckpoints, run_folder
 from .training.distributed import join_process_group
@@ -91,6 +92,7 @@ from .transforms.stock import without_random
 from .writers.base import Writer
 from .writers.bullseye import Bullseye
 from .writers.curves import VolumeCurves
+from .writers.defaults import default_writers
 from .writers.images import AssembledImage, DicomSeg, Maps, ShortAxisReslice
 from .writers.page_data import PageContours, PageImages
 from .writers.pictures import BeatingHeart, MapFigure, Overlay

@@ -29,7 +29,7 @@ def machine(monkeypatch):
     )
     monkeypatch.delenv("SLURM_CPUS_PER_TASK", raising=False)
     torch.set_num_threads(4)
-    monkeypatch.setattr(cores, "_load", cores._Load())
+    monkeypatch.setattr(cores, "_cores", cores._Cores())
     yield machine
     torch.set_num_threads(before)
 
@@ -53,7 +53,14 @@ def test_a_quota_bounds_the_threads_on_an_idle_machine(machine, monkeypatch, lim
         monkeypatch.setenv("SLURM_CPUS_PER_TASK", "2")
     else:
         monkeypatch.setattr(cores.joblib, "cpu_count", lambda: 2)
-    monkeypatch.setattr(cores, "_load", cores._Load())
-    with cores.sharing_cores():
+    monkeypatch.setattr(cores, "_cores", cores._Cores())
+    with cores.on_free_cores():
         assert torch.get_num_threads() == 2
+    assert torch.get_num_threads() == 4
+
+
+def test_workers_share_the_cores_that_are_free(machine):
+    machine.run(0, 2)
+    with cores.side_by_side(2) as mapper:
+        assert list(mapper(lambda _: torch.get_num_threads(), range(3))) == [1, 1, 1]
     assert torch.get_num_threads() == 4

@@ -13,8 +13,8 @@ import numpy as np
 from custom_components.anatomy.flags import Flag
 from custom_components.common.errors import InputError
 from custom_components.io.store.record import Values
+from custom_components.measures.base import Column
 from custom_components.measures.case import Case
-from custom_components.pipeline.analysis import Analysis
 from custom_components.reports.subjects import Subject
 from custom_components.writers.bullseye import Bullseye
 from custom_components.writers.pictures import Overlay
@@ -30,7 +30,7 @@ class SubjectResult:
 
     subject: Subject
     cases: list[Case]
-    analysis: Analysis
+    columns: list[Column]
 
     @property
     def name(self) -> str:
@@ -45,13 +45,15 @@ class SubjectResult:
     @property
     def values(self) -> Values:
         """Its unrounded row of ``subjects.csv``. A blank is None, and ``message`` says why."""
-        blanks = dict.fromkeys(column.key for column in self.analysis.columns if not column.optional)
+        blanks = dict.fromkeys(column.key for column in self.columns if not column.optional)
         return {**self.subject.listed(), **blanks, **self.subject.cells()}
 
     @property
     def flags(self) -> list[Flag]:
         """What to look at before trusting the numbers."""
         return list(dict.fromkeys(flag for row in self.subject.rows for flag in row.flags))
+
+    doubts = flags
 
     @property
     def mask(self) -> np.ndarray:
@@ -94,33 +96,33 @@ class SubjectResult:
 
     def _numbers(self) -> list[tuple[str, str]]:
         values = self.subject.values
-        held = [column for column in self.analysis.columns if values.get(column.key) is not None]
+        held = [column for column in self.columns if values.get(column.key) is not None]
         return [(column.title, f"{column.rounded(values[column.key])} {column.unit}".strip()) for column in held]
 
 
 class Results:
     """Each subject's :class:`SubjectResult`: iterate over them, or take one by its name.
 
-    Where the input is one subject or one study, the attributes of its finding, or of its short-axis cine's, are also
+    Where the input is one subject or one study, the attributes of its result, or of its short-axis cine's, are also
     attributes of this.
     """
 
-    def __init__(self, findings: list[SubjectResult], main: SubjectResult | None) -> None:
-        self._findings, self._main = {finding.name: finding for finding in findings}, main
+    def __init__(self, results: list[SubjectResult], main: SubjectResult | None) -> None:
+        self._results, self._main = {result.name: result for result in results}, main
 
     @property
     def table(self) -> list[Values]:
         """Every subject's values, as ``pandas.DataFrame`` takes them."""
-        return [finding.values for finding in self]
+        return [result.values for result in self]
 
     def __getitem__(self, name: str) -> SubjectResult:
-        return self._findings[name]
+        return self._results[name]
 
     def __iter__(self) -> Iterator[SubjectResult]:
-        return iter(self._findings.values())
+        return iter(self._results.values())
 
     def __len__(self) -> int:
-        return len(self._findings)
+        return len(self._results)
 
     def __getattr__(self, key: str) -> Any:
         if key.startswith("_") or not (hasattr(SubjectResult, key) or key == "cases"):
@@ -134,4 +136,4 @@ class Results:
         return "\n".join(map(repr, self))
 
     def _repr_html_(self) -> str:
-        return "".join(finding._repr_html_() for finding in self)
+        return "".join(result._repr_html_() for result in self)

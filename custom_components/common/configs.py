@@ -6,12 +6,14 @@ import json
 import re
 import sys
 from types import ModuleType
+from typing import TypeVar
 
 from monai.bundle import ConfigWorkflow
 from packaging.version import Version
 
 from custom_components.common.errors import InputError
 
+T = TypeVar("T")
 # Keys that MONAI reads or adds itself.
 _MONAI_KEYS = {"initialize", "run", "finalize", "save_execute_config", "tracking_uri", "experiment_name", "run_name"}
 
@@ -33,8 +35,7 @@ def require_version(version: str) -> ModuleType:
 
 def refuse_unknown_settings() -> None:
     """Raise if the running workflow has a top-level key that nothing uses, which MONAI would silently ignore."""
-    workflow = _running_workflow()
-    if workflow is None:
+    if (workflow := building(ConfigWorkflow)) is None:
         return
     config = workflow.parser.get()
     known = set(_MONAI_KEYS)
@@ -54,9 +55,12 @@ def refuse_unknown_settings() -> None:
             raise InputError(f"Nothing uses the setting {key}. To keep it as a note, start its name with _.")
 
 
-def _running_workflow() -> ConfigWorkflow | None:
-    """MONAI gives an expression no handle on its own config, and ``@`` or ``%`` of the root is circular."""
+def building(kind: type[T]) -> T | None:
+    """Give the parser or the workflow that is building a component.
+
+    MONAI gives an expression no handle on its own config, and ``@`` or ``%`` of the root is circular.
+    """
     frame = inspect.currentframe()
-    while frame is not None and not isinstance(frame.f_locals.get("self"), ConfigWorkflow):
+    while frame is not None and not isinstance(frame.f_locals.get("self"), kind):
         frame = frame.f_back
     return frame.f_locals["self"] if frame else None

@@ -5,7 +5,6 @@ times slower than a single thread would.
 """
 
 import os
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -20,72 +19,52 @@ import torch
 from ignite.engine import Engine, Events
 
 _LARGE_FRAME_VOXELS = 2**22
-_SHORTEST_WATCH_S = 0.1
-_granted = threading.local()
+_SHORTEST_WATCH_S = 0.25
 
 
-def allowed_cores() -> int:
-    """Give the cores that the affinity, a container's quota and Slurm leave to this process."""
-    cores = joblib.cpu_count()
-    return min(cores, int(os.environ.get("SLURM_CPUS_PER_TASK") or cores))
-
-
-class _Load:
-    """Watches the time that other processes spend on this one's cores."""
+class _Cores:
+    """Those that the affinity, a container's quota and Slurm allow, and the time that other processes spend on them."""
 
     def __init__(self) -> None:
-        self.allowed = allowed_cores()
-        self.usual_threads = min(torch.get_num_threads(), self.allowed)
-        self.cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(psutil.cpu_count())
-        self.since_s, self.others_s, self.free = time.monotonic(), self._others_s(), len(self.cores)
+        self.allowed = min(joblib.cpu_count(), int(os.environ.get("SLURM_CPUS_PER_TASK") or joblib.cpu_count()))
+        self.own = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(psutil.cpu_count())
+        self.since_s, self.others_s, self.busy = time.monotonic(), self._others_s(), 0
 
-    def free_share(self) -> float:
-        """Give the share of the usual threads that have had a core to themselves lately."""
-        now_s = time.monotonic()
-        if (watched_s := now_s - self.since_s) >= _SHORTEST_WATCH_S:
+    def free(self) -> int:
+        if (watched_s := time.monotonic() - self.since_s) >= _SHORTEST_WATCH_S:
             others_s = self._others_s()
-            self.free = len(self.cores) - round((others_s - self.others_s) / watched_s)
-            self.since_s, self.others_s = now_s, others_s
-        return min(self.free / self.usual_threads, 1)
+            self.busy = round((others_s - self.others_s) / watched_s)
+            self.since_s, self.others_s = self.since_s + watched_s, others_s
+        return min(self.allowed, len(self.own) - self.busy)
 
     def _others_s(self) -> float:
-        times = [one for core, one in enumerate(psutil.cpu_times(percpu=True)) if core in self.cores]
+        times = [one for core, one in enumerate(psutil.cpu_times(percpu=True)) if core in self.own]
         return sum(one.user + one.system + getattr(one, "nice", 0) for one in times) - time.process_time()
 
 
-_load = _Load()
-
-
-def most_threads() -> int:
-    """Give torch's number of threads, or the allowed cores if they are fewer."""
-    return min(torch.get_num_threads(), _load.allowed)
+_cores = _Cores()
 
 
 @contextmanager
-def sharing_cores() -> Iterator[None]:
-    """Let :func:`take_free_cores` lower this thread's number of torch threads, and restore it afterwards."""
-    if hasattr(_granted, "threads"):
-        take_free_cores()
-        yield
-        return
-    before, _granted.threads = torch.get_num_threads(), most_threads()
+def on_free_cores(workers: int = 1) -> Iterator[Callable[[], None]]:
+    """Lower torch's threads to one worker's share of the free cores. Gives a function that looks at them again."""
+    before = torch.get_num_threads()
+
+    def follow() -> None:
+        if (threads := max(min(before, _cores.free() // workers), 1)) != torch.get_num_threads():
+            torch.set_num_threads(threads)
+
     try:
-        take_free_cores()
-        yield
+        follow()
+        yield follow
     finally:
-        del _granted.threads
-        _set_threads(before)
-
-
-def take_free_cores() -> None:
-    """Follow the machine's load. It is cheap enough for every frame or step."""
-    if hasattr(_granted, "threads"):
-        _set_threads(max(int(_granted.threads * _load.free_share()), 1))
+        if before != torch.get_num_threads():
+            torch.set_num_threads(before)
 
 
 def run_on_free_cores(engine: Engine) -> None:
-    """Run a trainer, following the load from step to step."""
-    with sharing_cores(), engine.add_event_handler(Events.ITERATION_STARTED, take_free_cores):
+    """Run a trainer, whose hours may see other work come and go."""
+    with on_free_cores() as follow, engine.add_event_handler(Events.ITERATION_STARTED, follow):
         engine.run()
 
 
@@ -95,15 +74,20 @@ def side_by_side(workers: int) -> Iterator[Callable[..., Iterator[Any]]]:
 
     Much of a case or a frame uses one core, and would leave the others idle.
     """
-    before, threads = torch.get_num_threads(), most_threads()
-    workers = min(workers, threads)
-    if workers < 2:
+    before = torch.get_num_threads()
+    workers = max(min(workers, before, _cores.allowed), 1)
+
+    def on_its_share(function: Callable, item: Any) -> Any:
+        with on_free_cores(workers):
+            return function(item)
+
+    if workers == 1:
         # A lone worker stays in this thread: a second OpenMP team would make both sleep between operations.
-        yield map
+        yield lambda function, items: map(partial(on_its_share, function), items)
         return
-    pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads // workers,))
+    pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(before // workers,))
     try:
-        yield partial(_map_in_order, pool, workers)
+        yield lambda function, items: _map_in_order(pool, workers, partial(on_its_share, function), items)
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(before)
@@ -123,8 +107,3 @@ def _map_in_order(pool: ThreadPoolExecutor, workers: int, function: Callable, it
             yield waiting.popleft().result()
     while waiting:
         yield waiting.popleft().result()
-
-
-def _set_threads(count: int) -> None:
-    if count != torch.get_num_threads():
-        torch.set_num_threads(count)

@@ -19,5 +19,6 @@ def root_cause(error: BaseException) -> BaseException:
 def describe(error: BaseException) -> str:
     """Give the cause of an error in one line."""
     error = root_cause(error)
-    text = " ".join(str(error).split())
+    # The system's own text quotes the path, which may name a patient.
+    text = " ".join(str(getattr(error, "strerror", None) or error).split())
     return text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"

@@ -1,5 +1,6 @@
 """Settings as the command line delivers them."""
 
+import os
 import sys
 from itertools import pairwise
 from pathlib import Path
@@ -9,18 +10,19 @@ from fire.parser import DefaultParseValue
 
 from custom_components.common.errors import InputError, root_cause
 
+SWITCH_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
 
 def as_bool(value: object, name: str) -> bool:
     """Read a switch. On the command line ``--flag false`` arrives as a string, which Python would take for true."""
-    text = str(value).lower()
-    if text not in ("true", "yes", "1", "false", "no", "0"):
+    if str(value).lower() not in SWITCH_WORDS:
         raise InputError(f"The setting {name} is {value!r}; use true or false.")
-    return text in ("true", "yes", "1")
+    return SWITCH_WORDS[str(value).lower()]
 
 
 def as_path(value: object, setting: str = "") -> Path:
     """Read a path; see :func:`as_typed`."""
-    return Path(as_typed(value, setting)).expanduser()
+    return Path(os.path.expanduser(as_typed(value, setting)))
 
 
 def as_typed(value: object, setting: str) -> str:

@@ -12,7 +12,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from custom_components.anatomy.labels import LabelSet
-from custom_components.common.cores import take_free_cores
 from custom_components.common.errors import InputError
 from custom_components.geometry.rigid import affine_from, rotation_onto
 from custom_components.geometry.sampling import class_shares
@@ -108,7 +107,6 @@ class ResliceInferer(CaseInferer):
         check_field_of_view(native.spacing_mm.numpy() * native.shape)
         labels, confidence, plan = np.zeros((*native.shape, len(image)), np.uint8, order="F"), [], None
         for frame in range(len(image)):
-            take_free_cores()
             stack, own = Volume(image[frame][None].float(), native), torch.from_numpy(labels[..., frame])
             if self.fixed_grid:
                 dice = self._segment_fixed(stack.coarsened(network.spacing_mm), network.network, native, own)

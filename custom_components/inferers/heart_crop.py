@@ -11,7 +11,7 @@ import torch
 from nibabel.affines import voxel_sizes
 from torch import Tensor
 
-from custom_components.common.cores import frames_side_by_side, sharing_cores, take_free_cores
+from custom_components.common.cores import frames_side_by_side
 from custom_components.common.errors import InputError
 from custom_components.geometry.grids import Box, bounding_box, shifted
 from custom_components.geometry.patches import Patch, Patches
@@ -130,7 +130,7 @@ class HeartCropInferer(CaseInferer):
         heart, done = self._search(first.flip(axes), pixel_mm, network), 0
 
         def segment(box: Box | None, frame: int) -> tuple[Box | None, _Pass]:
-            with torch.no_grad(), sharing_cores():
+            with torch.no_grad():
                 stack = cine[frame].permute(2, 1, 0) if frame else first
                 return self._grown(stack.flip(axes) if axes else stack, box, pixel_mm, network)
 
@@ -148,7 +148,6 @@ class HeartCropInferer(CaseInferer):
     ) -> tuple[Box | None, _Pass]:
         """Segment (Z, H, W) in a window that grows until it holds the mask. Also gives the box for the next frame."""
         while True:
-            take_free_cores()
             found = self._segment(stack, self._window(heart, stack, pixel_mm), network)
             inside = found.window.inside
             if self.centre_crop or union(inside, found.around(_GUARD_MM, pixel_mm)) == inside:

@@ -9,7 +9,7 @@ import torch
 from monai.data import MetaTensor
 from monai.inferers import Inferer
 
-from custom_components.common.cores import sharing_cores
+from custom_components.common.cores import on_free_cores
 from custom_components.common.errors import InputError
 from custom_components.geometry.patches import Patches
 from custom_components.geometry.volume import Grid
@@ -85,7 +85,7 @@ class CaseInferer(Inferer):
 
     def __call__(self, inputs: Any, network: Any, *args: Any, **kwargs: Any) -> MetaTensor:
         """Map a (1, frames, X, Y, Z) ``MetaTensor`` to uint8 labels of that shape."""
-        with torch.no_grad(), sharing_cores():
+        with torch.no_grad(), on_free_cores():
             prediction = self.predict(inputs.as_tensor()[0], affine_of(inputs), self.prepare(network, inputs.device))
         return prediction.as_tensor(inputs)
 

@@ -17,6 +17,7 @@ from custom_components.inferers.prediction import CaseInferer, Prediction
 from custom_components.inferers.stock import FrameByFrame
 from custom_components.inferers.streaming import StreamedCine, can_stream
 from custom_components.io.formats.scan import Scan
+from custom_components.transforms.simulated_contrast import SimulateContrastd
 from custom_components.transforms.stack import Data, affine_of, original_grid, slices_last, to_voxels
 from custom_components.transforms.stock import on_labels, without_random
 
@@ -37,7 +38,8 @@ class Segmenter:
         device: torch.device | str = "cpu",
         spacing_mm: float = 1.5,
     ) -> None:
-        self.preprocessing, self.postprocessing = without_random(preprocessing), on_labels(postprocessing)
+        self.preprocessing = without_random([preprocessing, SimulateContrastd()])
+        self.postprocessing = on_labels(postprocessing)
         self.inferer = inferer if isinstance(inferer, CaseInferer) else FrameByFrame(inferer, spacing_mm)
         self.network, self.device = network, torch.device(device)
 
@@ -46,9 +48,9 @@ class Segmenter:
         """The network as the inferer takes it, with the weights that it had when this was first asked for."""
         return self.inferer.prepare(self.network, self.device)
 
-    def __call__(self, item: Mapping[str, Any], scan: Scan, preprocessing: Compose | None = None) -> Prediction:
+    def __call__(self, item: Mapping[str, Any], scan: Scan) -> Prediction:
         """Segment the case ``item``, whose image has been read as ``scan``."""
-        found, data = self._predict({**item, "scan": scan, "label": None}, preprocessing or self.preprocessing)
+        found, data = self._predict({**item, "scan": scan, "label": None}, self.preprocessing)
         pred, grid = self.postprocessing(data)["pred"], original_grid(data["image"])
         mask = regrid(to_voxels(pred), affine_of(pred), *grid, labels=True).astype(np.uint8, copy=False)
         if mask.shape != scan.voxels.shape:

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from custom_components.common.errors import InputError
+from custom_components.common.settings import as_bool, as_path
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel puts the bundles inside the package; a checkout has them beside it.
@@ -21,16 +22,19 @@ def bundle_names() -> list[str]:
     return sorted(path.parents[1].name for path in _BUNDLES.glob("*/configs/metadata.json"))
 
 
-def bundle_path(name: str) -> Path:
-    """Give an installed bundle's folder."""
-    if name not in bundle_names():
-        raise InputError(f"There is no bundle {name}. The bundles are: {', '.join(bundle_names())}.")
-    return _BUNDLES / name
+def bundle_path(name: str, *, or_folder: bool = False) -> Path:
+    """Give an installed bundle's folder or, if that is allowed, the bundle's folder that ``name`` is."""
+    if name in bundle_names():
+        return _BUNDLES / name
+    if or_folder and (as_path(name) / "configs" / "inference.json").is_file():
+        return as_path(name).resolve()
+    raise InputError(f"There is no bundle {name}. The bundles are: {', '.join(bundle_names())}.")
 
 
-def export_bundle(name: str, folder: Path, *, zipped: bool = False) -> Path:
+def export_bundle(name: str, folder: Path, *, zipped: object = False) -> Path:
     """Write ``folder/name`` with its own copy of the components and, if asked, the zoo's ``name_vVERSION.zip``."""
-    source, target = bundle_path(name), folder / name
+    source, zipped = bundle_path(name, or_folder=True), as_bool(zipped, "zip")
+    name, target = source.name, folder / source.name
     if target.exists():
         raise InputError(f"{target} exists. Remove it, or choose another folder.")
     files = {Path(file): source / file for file in _BUNDLE_FILES if (source / file).is_file()}

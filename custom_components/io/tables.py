@@ -5,6 +5,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from custom_components.common.errors import InputError
@@ -38,10 +39,10 @@ def read_numbered_table(path: Path, required: Sequence[str]) -> list[tuple[int, 
     text = read_text(path)
     for delimiter in ",;\t":
         rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        for header in rows:
-            names = [snake_case(cell) for cell in header]
-            if set(required) <= set(names):
-                return _records(path, names, [(rows.line_num, [cell.strip() for cell in row]) for row in rows])
+        with suppress(csv.Error):
+            for header in rows:
+                if set(required) <= set(names := [snake_case(cell) for cell in header]):
+                    return _records(path, names, _rows_after(rows.line_num, path, text, delimiter))
     raise InputError(f"{path.name} needs a header line with the columns: {', '.join(required)}.")
 
 
@@ -53,6 +54,18 @@ def match_key(name: str) -> str:
 def snake_case(name: str) -> str:
     """Reduce a column name to lower-case words joined by underscores."""
     return "_".join(re.findall(r"[^\W_]+", name.casefold()))
+
+
+def _rows_after(start: int, path: Path, text: str, delimiter: str) -> list[tuple[int, list[str]]]:
+    """A quote that is never closed would swallow the later rows, and carry their names into the results."""
+    reader = csv.reader(io.StringIO(text).readlines()[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows: list[tuple[int, list[str]]] = [(start, [])]
+    try:
+        rows.extend((start + reader.line_num, [cell.strip() for cell in row]) for row in reader)
+    except csv.Error as error:
+        line = rows[-1][0] + 1
+        raise InputError(f"Line {line} of {path.name} has a stray quote, or a cell that is too long.") from error
+    return rows
 
 
 def _records(path: Path, names: list[str], rows: list[tuple[int, list[str]]]) -> list[tuple[int, dict[str, str]]]:

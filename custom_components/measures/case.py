@@ -1,7 +1,6 @@
 """One case on its way from a scan to numbers and flags."""
 
-import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +15,7 @@ from custom_components.inferers.prediction import Prediction
 from custom_components.io.formats.reading import Source
 from custom_components.io.formats.scan import Scan
 from custom_components.io.store.record import Values
-from custom_components.io.studies.manifest import BODY_RANGES
+from custom_components.io.studies.description import CaseInput
 
 # Curves are stored to a tenth of a millilitre.
 _SAME_ML = 0.06
@@ -28,7 +27,7 @@ class Case:
 
     Attributes:
         mask: uint8 (X, Y, Z, frames), on the scan's grid.
-        source: the input, if this run found it.
+        input: its description, if this run found it.
         has_image: False if the input is no longer to be found, and the scan holds only its geometry.
         bsa_m2: the body surface area, where height and weight are known.
         prediction: what the network gave, if the mask has just been made.
@@ -47,7 +46,7 @@ class Case:
     mask: np.ndarray
     labels: LabelSet = field(default_factory=LabelSet)
     view: View = field(default_factory=View)
-    source: Source | None = None
+    input: CaseInput | None = None
     has_image: bool = True
     bsa_m2: float | None = None
     prediction: Prediction | None = None
@@ -68,6 +67,11 @@ class Case:
         """The image and the mask around the heart, from base to apex."""
         scan = self.scan
         return Heart.of(scan.voxels, self.mask, scan.world_from_voxel, scan.slice_positions_mm, self.labels)
+
+    @property
+    def source(self) -> Source | None:
+        """The file or the DICOM stack that it was read from, if this run found that."""
+        return self.input.image if self.input else None
 
     @property
     def frames(self) -> int:
@@ -103,14 +107,7 @@ class Case:
         """End-diastole, or the only frame."""
         return next(iter(self.phases.values()))
 
-
-def body_surface_area_m2(height_cm: float | None, weight_kg: float | None) -> float | None:
-    """Apply Mosteller's formula, unless a value is missing or is a placeholder that no patient has.
-
-    >>> body_surface_area_m2(180, 80)
-    2.0
-    """
-    (shortest, tallest), (lightest, heaviest) = BODY_RANGES.values()
-    if height_cm and weight_kg and shortest <= height_cm <= tallest and lightest <= weight_kg <= heaviest:
-        return math.sqrt(height_cm * weight_kg / 3600)
-    return None
+    def without_voxels(self) -> "Case":
+        """Give its results alone. They may wait for their turn, and must not hold a cine meanwhile."""
+        nothing = np.broadcast_to(np.uint8(0), self.mask.shape)
+        return Case(self.name, replace(self.scan, voxels=nothing), nothing, values=self.values, flags=self.flags)

@@ -4,19 +4,22 @@ from collections.abc import Iterable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from custom_components.anatomy.flags import Flag
 from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.views import View
 from custom_components.checks.base import Check
 from custom_components.common.errors import InputError
-from custom_components.io.files import fingerprint
-from custom_components.io.store.origin import settings_of
 from custom_components.io.store.record import Values
 from custom_components.measures.base import Column, Measure, blank
 from custom_components.measures.case import Case
+from custom_components.pipeline.provenance import source_sha256
 from custom_components.writers.base import Writer
 
+_MISSING = (
+    "{} was part of this case's run, and cannot be loaded here. Run the case again, or work in its code's folder."
+)
 _BSA = Column("bsa_m2", "Body surface", "m²", 2)
 _OF_THE_CASE = (
     Column("slices", "Slices", digits=0, quantity=False),
@@ -29,31 +32,40 @@ class Analysis:
     """All that is done with a mask. It is the same for a new mask and a corrected one.
 
     Args:
+        measures, checks, writers: each list may hold lists, such as the defaults. One of our own parts takes the
+            place of an earlier one with the same class and columns.
         view: that of the masks that this run makes. A stored case keeps its own.
         switch_off: the class names of measures, checks and writers to leave out.
+
+    Attributes:
+        sources: hashes of the plug-ins' code.
+        missing: the parts that a stored case was run with, and that cannot be built again.
     """
 
     def __init__(
         self,
-        measures: Sequence[Measure] = (),
-        checks: Sequence[Check] = (),
-        writers: Sequence[Writer] = (),
+        measures: Sequence[Any] = (),
+        checks: Sequence[Any] = (),
+        writers: Sequence[Any] = (),
         labels: LabelSet | None = None,
         view: View | None = None,
         switch_off: Sequence[str] | str = (),
     ) -> None:
-        for kind, parts in ((Measure, measures), (Check, checks), (Writer, writers)):
-            if strangers := [type(part).__name__ for part in parts if not isinstance(part, kind)]:
-                raise InputError(f"{strangers[0]} is no custom_components.{kind.__name__}, so its list cannot hold it.")
+        parts = [_listed(kind, given) for kind, given in ((Measure, measures), (Check, checks), (Writer, writers))]
         off = set(switch_off.replace(",", " ").split() if isinstance(switch_off, str) else switch_off)
-        names = sorted(type(part).__name__ for part in (*measures, *checks, *writers))
+        names = sorted(type(part).__name__ for same in parts for part in same)
         if unknown := off - set(names):
             raise InputError(f"switch_off names {min(unknown)}, which is not one of {', '.join(names)}.")
-        self.measures = [part for part in measures if type(part).__name__ not in off]
-        self.checks = [part for part in checks if type(part).__name__ not in off]
-        self.writers = [part for part in writers if type(part).__name__ not in off]
+        kept = [[part for part in same if type(part).__name__ not in off] for same in parts]
+        (self.measures, self.checks, self.writers), self.every_check = kept, parts[1]
         self.labels, self.view = labels or LabelSet(), view or View()
-        self.recipe = fingerprint(settings_of({"parts": [*self.measures, *self.checks, *self.writers]}))
+        self.sources = [source_sha256(part.__class__) for same in parts for part in same]
+        self.missing: list[str] = []
+
+    def add_plug_ins_of(self, other: "Analysis") -> None:
+        """Take over the user's own classes that this lacks."""
+        for own, more in ((self.measures, other.measures), (self.checks, other.checks), (self.writers, other.writers)):
+            own += [part for part in more if source_sha256(part.__class__) and type(part) not in map(type, own)]
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -68,6 +80,7 @@ class Analysis:
             earlier: the flags of its last assessment, which stand in for the checks that lack the image.
         """
         checks = [check for check in self.checks if case.view.name in check.views]
+        case.flags += [Flag(_MISSING.format(name)) for name in self.missing]
         if not case.has_image:
             blind = {type(check).__name__ for check in checks if check.needs_image}
             case.flags += [flag for flag in earlier if flag.check in blind]
@@ -129,6 +142,14 @@ class Analysis:
     def _indexed(self, values: Values, bsa_m2: float | None) -> Values:
         indexed = [column for column in self.columns if column.indexed and values.get(column.key) is not None]
         return {column.per_m2.key: values[column.key] / bsa_m2 for column in indexed} if bsa_m2 else {}
+
+
+def _listed(kind: type, given: Sequence[Any]) -> list[Any]:
+    parts = [part for item in given for part in (item if isinstance(item, list) else [item]) if part is not None]
+    if strangers := [type(part).__name__ for part in parts if not isinstance(part, kind)]:
+        raise InputError(f"{strangers[0]} is no custom_components.{kind.__name__}, so its list cannot hold it.")
+    keys = [(type(part), *getattr(part, "columns", ()), source_sha256(part.__class__) and id(part)) for part in parts]
+    return list(dict(zip(keys, parts, strict=True)).values())
 
 
 def _flags(check: Check, flags: Iterable[Flag]) -> list[Flag]:

@@ -1,11 +1,12 @@
-"""Several bundles' inference configs under one set of settings."""
+"""A bundle as the runner uses it, and loading bundles from their configs."""
 
 import logging
 import re
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,83 +14,133 @@ import torch
 from monai.bundle import ConfigParser, ConfigWorkflow
 from monai.utils import ensure_tuple
 
+from custom_components.common.configs import building
 from custom_components.common.errors import InputError, root_cause
 from custom_components.common.settings import as_path
+from custom_components.common.version import __version__
+from custom_components.inferers.prediction import Prediction
+from custom_components.inferers.segmenter import Segmenter
+from custom_components.io.files import digest
 from custom_components.io.sharing import bundle_names, bundle_path
+from custom_components.io.store.case_folder import mask_digest
+from custom_components.io.store.record import Record
 from custom_components.io.studies.kinds import ALL
+from custom_components.pipeline.analysis import Analysis
+from custom_components.pipeline.provenance import resolved, settings_behind
 
 SHORT_AXIS_BUNDLE, AXIAL_BUNDLE, CONTRAST_BUNDLE = "sax_segmentation", "ax2sax_adaptation", "bayeseg"
 # No bundle of its own, but the contrast bundle under its overlay for scar.
 SCAR_BUNDLE = "bayeseg_scar"
-# These describe one network, so no other bundle could use them.
-_OF_ONE_BUNDLE = ("weights", "bundle_root", "network_def", "num_classes", "class_names", "config_file")
+# These describe one network or one run, so they go to the first bundle alone.
+_OF_THE_FIRST = ("weights", "bundle_root", "network_def", "num_classes", "class_names", "config_file")
+_OF_THE_RUN = ("run", "finalize", "evaluator", "handlers", "runner", "survey")
+
+
+class Bundle:
+    """What makes a mask, and what is done with it. Only a config can build one, since it keeps what that says.
+
+    Args:
+        weights: the file that the network's weights come from.
+    """
+
+    def __init__(self, name: str, segmenter: Segmenter, analysis: Analysis, weights: object) -> None:
+        self.name, self.segmenter, self.analysis = name, segmenter, analysis
+        self.weights_sha256, config = digest([as_path(weights, "weights")]), building(ConfigParser) or ConfigParser()
+        self.settings, self.analysis_config = settings_behind(config, "segmenter"), resolved(config, "analysis")
+
+    def record(self, found: Prediction) -> Record:
+        """Describe a mask that it has just made."""
+        if found.labels.max() >= self.analysis.labels.num_classes:
+            raise InputError("The network gives more classes than the setting num_classes.")
+        return Record(
+            bundle=self.name,
+            release=__version__,
+            made=datetime.now(UTC).isoformat(timespec="milliseconds"),
+            weights_sha256=self.weights_sha256,
+            settings=self.settings,
+            view=self.analysis.view.name,
+            class_names=self.analysis.labels.names,
+            mask_sha256=mask_digest(found.labels),
+            scar_sha256="" if found.scar is None else mask_digest(found.scar),
+            confidence=found.confidence,
+            flags=list(found.flags),
+            unsure=found.unsure,
+            long_axis=found.short_axis.normal.tolist() if found.short_axis else None,
+        )
+
+    def made(self, record: Record) -> bool:
+        """Tell whether it would make the record's mask again."""
+        return self._same_model(record) and not self.conflict(record)
+
+    def conflict(self, record: Record) -> str | None:
+        """Say how a mask was made otherwise on purpose. Other weights or another release are an upgrade, not that."""
+        if record.bundle != self.name:
+            return f"the bundle {record.bundle}"
+        before = record.settings if self._same_model(record) else {}
+        changed = [key for key, value in before.items() if self.settings.get(key, value) != value]
+        return f"other settings ({changed[-1]} was {str(before[changed[-1]])[:80]})" if changed else None
+
+    def _same_model(self, record: Record) -> bool:
+        return (record.bundle, record.release, record.weights_sha256) == (self.name, __version__, self.weights_sha256)
 
 
 class BundleSet:
-    """Starts each bundle's workflow when it is first needed.
+    """The bundles of one run, each loaded when it is first needed. The first one's config runs it.
 
     Args:
         settings: each goes to the bundles that have it, or as ``BUNDLE.setting`` to one. Those that describe a
-            network go to ``first`` alone. ``config_file`` names overlays.
+            network go to the first alone. ``config_file`` names overlays.
         only: the name or the folder of the one bundle to use.
     """
 
     def __init__(self, settings: Mapping[str, Any], only: object = None) -> None:
-        self.roots = {name: bundle_path(name) for name in bundle_names()}
-        self.roots |= {SCAR_BUNDLE: self.roots[CONTRAST_BUNDLE]} if CONTRAST_BUNDLE in self.roots else {}
-        self.first, self.only = SHORT_AXIS_BUNDLE, only is not None
-        if self.only:
-            own = str(only) not in self.roots and _config(as_path(only)).is_file()
-            root = as_path(only).resolve() if own else self.roots.get(str(only)) or bundle_path(str(only))
-            self.first = root.name if own else str(only)
-            self.roots = {self.first: root}
-        self._settings = self._shared_out(settings)
-        self._workflows: dict[str, ConfigWorkflow] = {}
-        self._lock = threading.RLock()
+        self.names = [str(only)] if only else list(dict.fromkeys([SHORT_AXIS_BUNDLE, *bundle_names(), SCAR_BUNDLE]))
+        self._settings, self._lock = self._shared_out(settings), threading.Lock()
+        self._settings[self.names[0]] |= {} if only else {"other_bundles": self}
+        self._configs: dict[str, ConfigWorkflow] = {}
+        self.first = self._config(self.names[0], {} if only else {"series_view": ALL})
 
-    def part(self, bundle: str, key: str) -> Any:
-        """Give a setting or a component of a bundle's config."""
+    def get(self, name: str) -> Bundle | None:
+        """Give a bundle, if it is one of these."""
         with self._lock, plain_errors():
-            if bundle not in self._workflows:
-                self._workflows[bundle] = self._start(bundle)
-            return self._workflows[bundle].parser.get_parsed_content(key)
+            return self._config(name, {}).parser.get_parsed_content("bundle") if name in self.names else None
 
-    def finalize(self) -> None:
-        """Run the ``finalize`` step of each config that was started."""
-        for workflow in self._workflows.values():
-            workflow.finalize()
+    def _config(self, name: str, defaults: dict[str, Any]) -> ConfigWorkflow:
+        if name not in self._configs:
+            settings = defaults | self._settings[name]
+            config = load_config(name, ensure_tuple(settings.pop("config_file", ())), settings)
+            with plain_errors(), _nothing_global():
+                config.initialize()
+            self._configs[name] = config
+        return self._configs[name]
 
     def _shared_out(self, settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-        known = {name: ConfigParser.load_config_file(_config(root)) for name, root in self.roots.items()}
-        shared: dict[str, dict[str, Any]] = {name: {} for name in self.roots}
+        known = {name: ConfigParser.load_config_file(_files(name)[0]) for name in self.names}
+        shared: dict[str, dict[str, Any]] = {name: {} for name in self.names}
         for key, value in sorted(settings.items(), key=lambda pair: "." in pair[0]):
             bundle, _, own = key.rpartition(".")
-            if bundle and bundle not in self.roots:
-                raise InputError(f"The setting {key} names no bundle of this run: {', '.join(self.roots)}.")
-            top = re.split("#|::", own)[0]
-            holders = [name for name in self.roots if top in known[name] and top not in _OF_ONE_BUNDLE]
+            if bundle and bundle not in self.names:
+                raise InputError(f"The setting {key} names no bundle of this run: {', '.join(self.names)}.")
+            keys = [own]
+            if own == "config_file" and bundle not in ("", self.names[0]):
+                keys = list(ConfigParser.load_config_files([str(file) for file in _existing(ensure_tuple(value))]))
+            tops = [re.split("#|::", one.lstrip("+"))[0] for one in keys]
+            if bundle not in ("", self.names[0]) and (unused := set(tops).intersection(_OF_THE_RUN)):
+                raise InputError(f"Only {self.names[0]} can take {min(unused)}, since its config runs all the cases.")
+            holders = [name for name in self.names if tops[0] in known[name]] if not bundle else [bundle]
             # A key that no bundle has goes to the first, which says what was probably meant.
-            for name in [bundle] if bundle else holders or [self.first]:
+            for name in holders if holders and (bundle or tops[0] not in _OF_THE_FIRST) else self.names[:1]:
                 shared[name][own] = value
         return shared
 
-    def _start(self, bundle: str) -> ConfigWorkflow:
-        root, settings = self.roots[bundle], dict(self._settings[bundle])
-        overlays = [as_path(file) for file in ensure_tuple(settings.pop("config_file", ()))]
-        overlays[:0] = [root / "configs" / "scar.json"] if bundle == SCAR_BUNDLE else []
-        if absent := [file for file in overlays if not file.is_file()]:
-            raise InputError(f"There is no config file {absent[0]}.")
-        # The caller shows one bar and writes one report, and the package is imported already.
-        own: dict[str, Any] = {"progress_handler#_disabled_": True, "report_handler#_disabled_": True}
-        own |= {"bundle_root": root, "search_path": None}
-        own |= {} if self.only else {"series_view": ALL}
-        # The caller gives each evaluator its cases, so that only the first bundle's ``survey`` searches.
-        own |= {"evaluator#survey": None, "dataset#data": [], "report_handler#notes": []}
-        with _nothing_global():
-            files = [str(file) for file in (_config(root), *overlays)]
-            workflow = ConfigWorkflow(files, logging_file=False, workflow_type="infer", **own | settings)
-            workflow.initialize()
-        return workflow
+
+def load_config(bundle: str, overlays: Sequence[object], settings: Mapping[str, Any]) -> ConfigWorkflow:
+    """Read the inference config of an installed bundle, or of the one in a folder. Nothing is built yet."""
+    files = [*_files(bundle), *_existing(overlays)]
+    # The package is imported already.
+    own: dict[str, Any] = {"bundle_root": files[0].parents[1], "search_path": None}
+    with plain_errors(), _nothing_global():
+        return ConfigWorkflow(list(map(str, files)), logging_file=False, workflow_type="infer", **own | dict(settings))
 
 
 @contextmanager
@@ -115,5 +166,14 @@ def _nothing_global() -> Iterator[None]:
         sys.excepthook, logger.disabled = hook, disabled
 
 
-def _config(root: Path) -> Path:
-    return root / "configs" / "inference.json"
+def _files(bundle: str) -> list[Path]:
+    if bundle == SCAR_BUNDLE:
+        return [bundle_path(CONTRAST_BUNDLE) / "configs" / name for name in ("inference.json", "scar.json")]
+    return [bundle_path(bundle, or_folder=True) / "configs" / "inference.json"]
+
+
+def _existing(overlays: Sequence[object]) -> list[Path]:
+    files = [as_path(overlay) for overlay in overlays]
+    if absent := [file for file in files if not file.is_file()]:
+        raise InputError(f"There is no config file {absent[0]}.")
+    return files

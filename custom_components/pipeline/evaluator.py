@@ -1,8 +1,7 @@
 """An evaluator that takes a cohort case by case, in which one bad case does not stop the rest."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -12,14 +11,13 @@ from ignite.metrics import Metric
 from monai.data import Dataset, MetaTensor
 from monai.engines import Evaluator, IterationEvents
 
-from custom_components.common.cores import side_by_side
+from custom_components.common.settings import as_bool
 from custom_components.geometry.grids import as_stack
-from custom_components.io.store.matching import Input
+from custom_components.io.store.matching import Entry
 from custom_components.io.studies.cases import Survey
-from custom_components.io.studies.layouts import stem
+from custom_components.io.studies.description import CaseInput
 from custom_components.measures.case import Case
-from custom_components.pipeline.runner import CasePipeline
-from custom_components.transforms.stock import without_random
+from custom_components.pipeline.runner import Runner
 
 
 class CaseEvents(EventEnum):
@@ -29,16 +27,16 @@ class CaseEvents(EventEnum):
 
 
 class CaseEvaluator(Evaluator):
-    """Run a :class:`CasePipeline` on each case. An iteration is a case that came through it.
+    """Hand cases to a :class:`Runner`. An iteration is a case that came through it.
 
     Its output is, as after MONAI's decollation, a list of dictionaries: one for each frame, or in an evaluation for
     each labelled frame. Each has the ``case``, ``image`` (1, X, Y, Z), and one-hot ``pred`` and ``label``, with the
     slices last. ``state.failures`` maps the cases that failed to their causes.
 
     Args:
-        dataset: its ``data`` are this process's cases, and its transform loads and prepares one.
+        dataset: its ``data`` are this process's cases.
         survey: the whole cohort, of which other processes may take the rest.
-        workers: cases that run side by side, which bounds the memory.
+        dry_run: only list the cases.
     """
 
     progress_event = CaseEvents.CASE_DONE
@@ -46,15 +44,18 @@ class CaseEvaluator(Evaluator):
     def __init__(
         self,
         dataset: Dataset,
-        pipeline: CasePipeline,
+        runner: Runner,
         survey: Survey | None = None,
         val_handlers: Sequence[Any] = (),
         key_val_metric: dict[str, Metric] | None = None,
         additional_metrics: dict[str, Metric] | None = None,
-        workers: int = 2,
+        dry_run: object = False,
     ) -> None:
+        self.runner, self.dry_run = runner, as_bool(dry_run, "dry_run")
+        self.cases = [CaseInput.of(entry) for entry in dataset.data]
+        self.survey = survey if survey and set(self.cases) <= set(survey.cases) else Survey(self.cases)
         super().__init__(
-            pipeline.segmenter.device,
+            runner.bundle.segmenter.device,
             iter(()),
             key_val_metric=key_val_metric,
             additional_metrics=additional_metrics,
@@ -62,38 +63,23 @@ class CaseEvaluator(Evaluator):
             event_names=[CaseEvents],
             decollate=False,
         )
-        self.dataset, self.pipeline, self.survey, self.workers = dataset, pipeline, survey, workers
-        self.network = pipeline.segmenter.network
+        self.network = runner.bundle.segmenter.network
         # Only other people's handlers and metrics look at the tensors, so only they make a finished case run again.
         ours = all(type(handler).__module__.startswith("custom_components.") for handler in val_handlers)
         self._shows_tensors = bool(key_val_metric) or not ours
 
     def run(self, global_epoch: int = 1) -> None:  # type: ignore[override]
         """Process every case."""
-        inputs = self._admit()
-        self.state.cases, self.state.failures, self.state.epoch_length = len(inputs), {}, None
-        with side_by_side(min(self.workers, len(inputs))) as mapper:
-            self.data_loader = self._cases(inputs, mapper)
+        if self.dry_run:
+            return self.runner.dry_run(self.survey)
+        own = set(self.cases)
+        entries = [one for one in self.runner.admit(self.survey) if one.case in own]
+        self.state.cases, self.state.failures, self.state.epoch_length = len(entries), {}, None
+        with closing(self._outcomes(entries)) as self.data_loader:
             super().run(global_epoch)
 
-    def _admit(self) -> list[Input]:
-        own, survey = list(self.dataset.data), self.survey or Survey([], [])
-        mine = {id(item) for item in own}
-        if not mine <= {id(item) for item in survey.cases}:
-            return self.pipeline.admit([{"case": stem(Path(str(item["image"]))), **item} for item in own])
-        inputs = self.pipeline.admit(survey.cases, survey.excluded)
-        return [one for one, item in zip(inputs, survey.cases, strict=True) if id(item) in mine]
-
-    def _cases(self, inputs: Sequence[Input], mapper: Callable[..., Iterator[Any]]) -> Iterator[Case]:
-        preprocessing = without_random(self.dataset.transform)
-
-        def run(one: Input) -> Case | str | None:
-            if self._shows_tensors:
-                return self.pipeline(one, preprocessing)
-            outcome = None if self.pipeline.is_finished(one) else self.pipeline(one, preprocessing)
-            return _without_voxels(outcome) if isinstance(outcome, Case) else outcome
-
-        for one, outcome in zip(inputs, mapper(run, inputs), strict=True):
+    def _outcomes(self, entries: Sequence[Entry]) -> Generator[Case, None, None]:
+        for one, outcome in zip(entries, self.runner.run(entries, with_images=self._shows_tensors), strict=True):
             self.fire_event(CaseEvents.CASE_DONE)
             if isinstance(outcome, str):
                 self.state.failures[one.name] = outcome
@@ -105,12 +91,6 @@ class CaseEvaluator(Evaluator):
         engine.fire_event(IterationEvents.FORWARD_COMPLETED)
         engine.fire_event(IterationEvents.MODEL_COMPLETED)
         return engine.state.output
-
-
-def _without_voxels(case: Case) -> Case:
-    """A result may wait for its turn behind a slow case, and must not hold a cine meanwhile."""
-    nothing = np.broadcast_to(np.uint8(0), case.mask.shape)
-    return Case(case.name, replace(case.scan, voxels=nothing), nothing, values=case.values, flags=case.flags)
 
 
 def _frames(case: Case) -> list[dict[str, Any]]:

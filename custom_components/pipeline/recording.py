@@ -1,93 +1,146 @@
-"""From the mask on disk to a case's result and files."""
+"""From a mask to a case's result and files."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from custom_components.anatomy.flags import Flag
-from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.views import View
-from custom_components.common.errors import OutputError, describe
+from custom_components.common.errors import InputError, OutputError, describe
+from custom_components.inferers.prediction import Prediction
 from custom_components.io.files import write_bytes, writing
 from custom_components.io.formats.nifti import write_nifti
 from custom_components.io.formats.scan import Scan
 from custom_components.io.store.case_folder import MASK, MODEL, CaseFolder, StoredMask
 from custom_components.io.store.folder import OutputFolder
-from custom_components.io.store.record import Record, Result
+from custom_components.io.store.record import Record, Result, Review
 from custom_components.io.store.scans import find_image, stored_scan
+from custom_components.io.studies.description import CaseInput
 from custom_components.measures.case import Case
 from custom_components.pipeline.analysis import Analysis
+from custom_components.pipeline.scoring import read_reference, score
+from custom_components.pipeline.stored_analyses import StoredAnalyses
+
+_RIVALS = "Two corrections of this mask differ. The one that was saved later is used. Remove the one that is wrong."
+
+
+class Loaded(NamedTuple):
+    """A case that is yet to be measured, its record, and the hashes of its labels and of the files that hold them."""
+
+    case: Case
+    record: Record
+    mask_sha256: str
+    revision: str
+
+
+def case_of(
+    name: str, record: Record, scan: Scan, mask: np.ndarray, scar: np.ndarray | None, review: Review, **known: Any
+) -> Case:
+    """Put a mask together with what the record and the reader say of it. ``known`` are further fields."""
+    details, corrected, labels = record.details, known.get("corrected"), record.labels
+    chosen = zip((review.ed_frame, review.es_frame), (details.ed_frame, details.es_frame), strict=True)
+    ed, es = (listed if own is None else own for own, listed in chosen)
+    return Case(
+        name,
+        scan,
+        mask,
+        labels,
+        View(record.view),
+        bsa_m2=record.scan.get("bsa_m2"),
+        confidence=None if corrected else record.confidence,
+        unsure=[] if corrected else record.unsure,
+        chosen_phases=(ed, es),
+        model_phases=record.model_phases,
+        model_curves_ml=record.model_curves_ml,
+        flags=[Flag(text) for text in (*scan.flags, *(() if corrected else record.flags))],
+        scar=None if scar is None else scar * (mask == labels.myo),
+        **known,
+    )
+
+
+def result_of(case: Case, analysis: Analysis, record: Record, **known: Any) -> Result:
+    """Measure and check a case. ``known`` are further fields."""
+    analysis.assess(case, record.result.flags)
+    case.values["mask"] = "corrected" if case.corrected else "model"
+    return Result(values=case.values, flags=case.flags, **known)
 
 
 class Recorder:
-    """Derives results. A run, a table that meets a changed mask, and the review page all come through here."""
+    """Keeps an output folder's results in step with its masks, each by the analysis that its case was last run with.
 
-    def __init__(self, folder: OutputFolder, analysis: Analysis) -> None:
-        self.folder, self.analysis = folder, analysis
+    Args:
+        overlays: see :class:`StoredAnalyses`.
+    """
+
+    def __init__(self, folder: OutputFolder, overlays: Sequence[object] = ()) -> None:
+        self.folder, self.analyses = folder, StoredAnalyses(folder.path, overlays)
 
     def case_of(self, stored: CaseFolder, record: Record, scan: Scan, mask: StoredMask, **known: Any) -> Case:
-        """Put a mask together with what the record and the reader say of it. ``known`` are further fields."""
-        review, details, corrected = stored.review(), record.details, mask.sha256 != record.mask_sha256
-        flags = [Flag(text) for text in (*scan.flags, *(() if corrected else record.flags))]
-        if mask.rivals:
-            text = (
-                f"The corrections {mask.file.name} and {mask.rivals[0].name} differ. The former, saved later, is used."
-            )
-            flags.append(Flag(f"{text} Remove the one that is wrong."))
-        chosen = zip((review.ed_frame, review.es_frame), (details.ed_frame, details.es_frame), strict=True)
-        ed, es = (listed if own is None else own for own, listed in chosen)
-        labels, scar = self.labels_of(record), stored.read_scar(record, scan)
-        return Case(
-            stored.name,
-            scan,
-            mask.voxels,
-            labels,
-            View(record.view),
-            bsa_m2=record.scan.get("bsa_m2"),
-            confidence=None if corrected else record.confidence,
-            unsure=[] if corrected else record.unsure,
-            corrected=corrected,
-            chosen_phases=(ed, es),
-            model_phases=record.model_phases,
-            model_curves_ml=record.model_curves_ml,
-            flags=flags,
-            scar=None if scar is None else scar * (mask.voxels == labels.myo),
-            **known,
+        """Put a stored mask together with the files beside it."""
+        scar, corrected = stored.read_scar(record, scan), mask.sha256 != record.mask_sha256
+        case = case_of(stored.name, record, scan, mask.voxels, scar, stored.review(), corrected=corrected, **known)
+        case.flags += [Flag(_RIVALS)] if mask.rivals else []
+        return case
+
+    def load(self, stored: CaseFolder, record: Record, scan: Scan, **known: Any) -> Loaded:
+        """Read the mask that counts. The revision comes first, so that a change during the reading shows later."""
+        revision = stored.revision()
+        try:
+            mask = stored.read_mask(record, scan, record.labels)
+            return Loaded(self.case_of(stored, record, scan, mask, **known), record, mask.sha256, revision)
+        except InputError as error:
+            raise _MaskError(str(error), revision) from error
+
+    def store(
+        self,
+        stored: CaseFolder,
+        record: Record,
+        found: Prediction,
+        given: CaseInput,
+        scan: Scan,
+        may_replace: Callable[[Record], bool],
+    ) -> Loaded | None:
+        """Replace a case's files with a new mask and its ``record``, if the old record still allows that."""
+        with self.folder.mask_lock():
+            if not may_replace(old := stored.record() or Record()):
+                return None
+            if stored.mask_files() or old.mask_sha256:
+                stored.clear(old)
+            stored.save(record := replace(record, place=old.place, path=old.path))
+        if found.scar is not None:
+            stored.write_models_scar(found.scar, scan)
+        case = case_of(
+            stored.name, record, scan, found.labels, found.scar, stored.review(), input=given, prediction=found
         )
+        record.made_files = self._write(case, stored, record, follows_mask=False)
+        return Loaded(case, record, record.mask_sha256, stored.write_models_mask(found.labels, scan))
 
-    def labels_of(self, record: Record) -> LabelSet:
-        """Give the classes of a stored mask."""
-        return LabelSet(record.class_names) if record.class_names else self.analysis.labels
-
-    def write(self, case: Case, stored: CaseFolder, *, follows_mask: bool) -> list[str]:
-        """Run one of the two kinds of writer, and give the files that they made."""
-        suffixes: list[str] = []
-
-        def file(suffix: str) -> Path:
-            suffixes.append(suffix)
-            return stored.file(suffix)
-
-        for writer in self.analysis.writers:
-            if writer.follows_mask == follows_mask and (case.has_image or not writer.needs_image):
-                with writing(stored.path):
-                    writer(case, file)
-        return [suffix for suffix in dict.fromkeys(suffixes) if stored.file(suffix).exists()]
-
-    def derive(self, case: Case, stored: CaseFolder, record: Record, mask: StoredMask, revision: str) -> Record:
+    def derive(self, stored: CaseFolder, loaded: Loaded) -> tuple[Case, Record]:
         """Assess a case and write its files. Gives the record with the new result, which is not yet saved."""
-        self.analysis.assess(case, record.result.flags)
-        case.values |= {"mask": "corrected" if case.corrected else "model", "_mask_file": mask.file.name}
-        files = self.write(case, stored, follows_mask=True)
-        if mask.sha256 == record.result.mask_sha256 and not case.has_image and _same_phases(case, record.result):
-            files = list(dict.fromkeys([*files, *record.result.files]))
-        self._remove(stored, set(record.result.files) - set(files))
-        record = replace(record, result=Result(revision, "", mask.sha256, case.values, case.flags, files))
+        case, record, mask_sha256, revision = loaded
+        if case.input and case.input.labelled.get("label"):
+            read_reference(case, case.input.labelled)
+        old, result = record.result, result_of(case, self.analyses.of(record), record, revision=revision)
+        result.mask_sha256, result.files = mask_sha256, self._write(case, stored, record, follows_mask=True)
+        result.scores = score(case, record, stored.file("uncertainty.nii.gz"))
+        if mask_sha256 == old.mask_sha256 and not case.input:
+            result.scores = old.scores
+            if not case.has_image and all(
+                case.values.get(key) == old.values.get(key) for key in ("ed_frame", "es_frame")
+            ):
+                result.files = list(dict.fromkeys([*result.files, *old.files]))
+        with writing(stored.path):
+            for suffix in set(old.files) - set(result.files):
+                stored.file(suffix).unlink(missing_ok=True)
         if case.corrected:
-            return record
+            return case, replace(record, result=result)
         if not stored.file(MODEL).exists():
-            write_nifti(stored.file(MODEL), mask.voxels, case.scan.header)
+            write_nifti(stored.file(MODEL), case.mask, case.scan.header)
         phases = list(case.phases.values()) if case.frames > 1 else None
-        return replace(record, model_phases=phases, model_curves_ml=case.values.get("_curves_ml"))
+        return case, replace(record, result=result, model_phases=phases, model_curves_ml=case.values.get("_curves_ml"))
 
     def current(self, name: str, record: Record) -> Record:
         """Give a record whose result is that of the files on disk now, deriving it again if a reader changed them."""
@@ -104,19 +157,12 @@ class Recorder:
             return self.save(stored, replace(record, result=replace(record.result, revision=revision, files=files)))
         try:
             image = find_image(stored, record)
-            scan = stored_scan(stored, record, image)
-            mask = stored.read_mask(record, scan, self.labels_of(record))
-            case = self.case_of(stored, record, scan, mask, has_image=image is not None)
-            scores = record.result.scores if mask.sha256 == record.result.mask_sha256 else []
-            record = self.derive(case, stored, record, mask, revision)
-            record.result.scores = scores
+            loaded = self.load(stored, record, stored_scan(stored, record, image), has_image=image is not None)
+            return self.save(stored, self.derive(stored, loaded)[1])
         except OutputError:
             raise
         except Exception as error:
-            record = replace(
-                record, result=replace(record.result, revision=revision, recipe="", failure=describe(error))
-            )
-        return self.save(stored, record)
+            return self.save(stored, _failed(record, revision, describe(error)))
 
     def save(self, stored: CaseFolder, record: Record) -> Record:
         """Save what was derived, unless another process has replaced the mask meanwhile."""
@@ -128,12 +174,37 @@ class Recorder:
             stored.save(record)
         return record
 
-    @staticmethod
-    def _remove(stored: CaseFolder, suffixes: set[str]) -> None:
-        with writing(stored.path):
-            for suffix in suffixes:
-                stored.file(suffix).unlink(missing_ok=True)
+    def save_failure(self, stored: CaseFolder, error: Exception) -> str:
+        """Record why a case could not be run, and give that cause."""
+        record, cause = stored.record() or Record(), describe(error)
+        of_the_mask = (
+            _failed(replace(record, failure=None), error.revision, cause) if isinstance(error, _MaskError) else None
+        )
+        self.save(stored, of_the_mask or replace(record, failure=cause))
+        return cause
+
+    def _write(self, case: Case, stored: CaseFolder, record: Record, *, follows_mask: bool) -> list[str]:
+        """Run one of the two kinds of writer, and give the files that they made."""
+        suffixes: list[str] = []
+
+        def file(suffix: str) -> Path:
+            suffixes.append(suffix)
+            return stored.file(suffix)
+
+        for writer in self.analyses.of(record).writers:
+            if writer.follows_mask == follows_mask and (case.has_image or not writer.needs_image):
+                with writing(stored.path):
+                    writer(case, file)
+        return [suffix for suffix in dict.fromkeys(suffixes) if stored.file(suffix).exists()]
 
 
-def _same_phases(case: Case, result: Result) -> bool:
-    return all(case.values.get(key) == result.values.get(key) for key in ("ed_frame", "es_frame"))
+class _MaskError(InputError):
+    """The fault lies in the files that ``revision`` hashes, so it lapses when they change."""
+
+    def __init__(self, message: str, revision: str) -> None:
+        super().__init__(message)
+        self.revision = revision
+
+
+def _failed(record: Record, revision: str, cause: str) -> Record:
+    return replace(record, result=replace(record.result, revision=revision, made_with="", failure=cause))

@@ -1,52 +1,89 @@
 """The cohort's rows, from its records."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Self
 
 from custom_components.anatomy.flags import Flag
+from custom_components.anatomy.views import SHORT_AXIS
 from custom_components.common.errors import InputError
 from custom_components.common.grouping import group_by
 from custom_components.io.store.case_folder import CaseFolder
 from custom_components.io.store.record import Record, Review
+from custom_components.io.studies.description import Details
 from custom_components.io.studies.layouts import unique_names
 from custom_components.measures.base import reasons
 from custom_components.pipeline.analysis import Analysis
 from custom_components.pipeline.recording import Recorder
+from custom_components.pipeline.stored_analyses import StoredAnalyses
 from custom_components.reports.row import Row
 from custom_components.writers.of_values import ValuesWriter
 
-
-def cohort_rows(recorder: Recorder, records: Mapping[str, Record]) -> list[Row]:
-    """Give a row for each case that is not excluded, as its files are now."""
-    folder = recorder.folder
-    rows = [row_of(folder.case(name), recorder.current(name, one)) for name, one in records.items() if not one.excluded]
-    join_pairs(rows, recorder.analysis)
-    _mark_older_weights(rows)
-    for row in rows:
-        if row.pair and row.values:
-            _update_files(folder.case(row.name), row, recorder.analysis)
-    return rows
+_UNKNOWN_KIND = (
+    "Nothing says what kind of scan this is, so no scar was sought. If it is late enhancement, put lge in its file's "
+    "name, or in the manifest's column kind."
+)
+_OTHER_KIND = "The mask that a reader worked on was made for another kind of scan. To segment it anew, set overwrite."
+_ABSENT = "The manifest lists this case, but it is not among the inputs. Export it, or check its name."
 
 
-def row_of(stored: CaseFolder, record: Record) -> Row:
-    """Give a case's own row, before it meets its pair. The record's result must be current."""
-    row, has_mask = Row(stored.name, record), bool(record.mask_sha256 and stored.mask_files())
-    row.failure = record.failure or (record.result.failure if has_mask else None)
-    if row.failure or not has_mask:
-        row.missing = not row.failure
+class Cohort:
+    """Rows that have met their pairs, with the columns and the classes of all their analyses."""
+
+    def __init__(self, rows: list[Row], analyses: StoredAnalyses) -> None:
+        self.rows, made = rows, [row.record for row in rows if row.record.mask_sha256] or [Record()]
+        used = list(dict.fromkeys(map(analyses.of, made)))
+        widest_first = sorted(used, key=lambda analysis: -len(analysis.columns))
+        self.columns = list({column.key: column for one in widest_first for column in one.columns}.values())
+        self.labels = max((one.labels for one in used), key=lambda labels: labels.num_classes)
+        join_pairs(rows, analyses.of)
+        _mark_older_weights(rows)
+
+    @classmethod
+    def stored(
+        cls, recorder: Recorder, records: Mapping[str, Record], absent: Mapping[str, dict] | None = None
+    ) -> Self:
+        """Give the cases of an output folder, whose ``records`` must be current, and update the files of its pairs."""
+        rows = [_stored_row(recorder.folder.case(name), record) for name, record in records.items()]
+        for name in sorted((absent or {}).keys() - records.keys()):
+            rows.append(Row(name, Record(details=Details(**(absent or {})[name])), missing=_ABSENT))
+        cohort = cls(rows, recorder.analyses)
+        for row in (row for row in rows if row.pair and row.values):
+            for writer in recorder.analyses.of(row.record).writers:
+                if (
+                    isinstance(writer, ValuesWriter)
+                    and (path := recorder.folder.case(row.name).file(writer.suffix)).exists()
+                ):
+                    writer.update(path, row.values, row.phase)
+        return cohort
+
+
+def row_of(name: str, record: Record, review: Review | None = None) -> Row:
+    """Give a case's own row, before it meets its pair."""
+    result, details, review = record.result, record.details, review or Review()
+    row = Row(name, record, failure=record.failure or result.failure)
+    if row.failure:
         return row
-    try:
-        review = stored.review()
-    except InputError as error:
-        row.failure = str(error)
-        return row
-    row.values, row.flags = dict(record.result.values), list(record.result.flags)
-    row.notes = reasons(row.values)
-    row.review = review if review.mask_sha256 == record.result.mask_sha256 else Review(review.ed_frame, review.es_frame)
+    row.values, row.flags, row.notes = dict(result.values), list(result.flags), reasons(result.values)
+    row.review = review if review.mask_sha256 == result.mask_sha256 else Review(review.ed_frame, review.es_frame)
+    if record.kind not in (None, details.kind or ""):
+        row.flags.append(Flag(_OTHER_KIND))
+    unknown = not (details.kind or details.pair or details.test_set or record.scar_sha256)
+    if unknown and record.view == SHORT_AXIS and result.values.get("frames") == 1:
+        row.notes.append(_UNKNOWN_KIND)
     return row
 
 
-def join_pairs(rows: list[Row], analysis: Analysis) -> None:
+def _stored_row(stored: CaseFolder, record: Record) -> Row:
+    if not (record.failure or (record.mask_sha256 and stored.mask_files())):
+        return Row(stored.name, record, missing="Not segmented yet: its run was stopped, or is still going.")
+    try:
+        return row_of(stored.name, record, stored.review())
+    except InputError as error:
+        return Row(stored.name, record, failure=record.failure or str(error))
+
+
+def join_pairs(rows: list[Row], analysis_of: Callable[[Record], Analysis]) -> None:
     """Put what two lone stacks give together on both their rows. The larger LV is end-diastole."""
     pairs = group_by((row for row in rows if row.record.details.pair), lambda row: row.record.details.pair_id)
     names = unique_names([Path(pair[0].record.details.pair or "") for pair in pairs])
@@ -60,7 +97,7 @@ def join_pairs(rows: list[Row], analysis: Analysis) -> None:
                 row.notes.append("There is no EF, which needs exactly two measured stacks of this pair.")
         if len(measured) == 2:
             es, ed = sorted(measured, key=lambda row: row.values["_volumes_ml"]["lv"])
-            _join(ed, es, analysis)
+            _join(ed, es, analysis_of(ed.record))
 
 
 def _join(ed: Row, es: Row, analysis: Analysis) -> None:
@@ -76,12 +113,6 @@ def _join(ed: Row, es: Row, analysis: Analysis) -> None:
         if flagged[other.name] and not row.flags:
             row.flags.append(Flag(f"This mask raised no flag, but the EF also rests on {other.name}, which did."))
         row.flags += flags
-
-
-def _update_files(stored: CaseFolder, row: Row, analysis: Analysis) -> None:
-    for writer in analysis.writers:
-        if isinstance(writer, ValuesWriter) and (path := stored.file(writer.suffix)).exists():
-            writer.update(path, row.values, row.phase)
 
 
 def _mark_older_weights(rows: list[Row]) -> None:

@@ -1,250 +1,238 @@
-"""One case's way from its input to its files."""
+"""The one way from a case's description to its result."""
 
+import gc
 import logging
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
-from monai.transforms import Compose
-
-from custom_components.anatomy.scar import split_scar, with_scar_classes
-from custom_components.common.cores import sharing_cores
+from custom_components.common.cores import side_by_side
 from custom_components.common.errors import InputError, OutputError, describe, root_cause
-from custom_components.common.settings import as_bool, as_path
+from custom_components.common.settings import as_bool
 from custom_components.common.version import __version__
-from custom_components.geometry.rigid import plane_angle_deg
 from custom_components.inferers.prediction import Prediction
-from custom_components.inferers.segmenter import Segmenter
 from custom_components.io.files import digest, fingerprint
-from custom_components.io.formats.nifti import read_nifti
 from custom_components.io.formats.reading import read_scan
 from custom_components.io.formats.scan import Scan
-from custom_components.io.store.case_folder import MASK, CaseFolder, StoredMask, mask_digest
-from custom_components.io.store.matching import Input, match
-from custom_components.io.store.origin import Origin, settings_of
-from custom_components.io.store.record import Record, Result
+from custom_components.io.store.case_folder import CaseFolder
+from custom_components.io.store.folder import OutputFolder
+from custom_components.io.store.matching import Entry, match
+from custom_components.io.store.naming import remember_names
+from custom_components.io.store.record import Record, Review
 from custom_components.io.store.registration import register
 from custom_components.io.store.scans import facts_of
-from custom_components.measures.case import Case, body_surface_area_m2
-from custom_components.measures.scores import score_case, score_scar
-from custom_components.pipeline.recording import Recorder
-from custom_components.transforms.load import read_label
-from custom_components.transforms.paired_plane import paired_long_axis
+from custom_components.io.studies.cases import Survey
+from custom_components.io.studies.description import CaseInput
+from custom_components.measures.case import Case
+from custom_components.pipeline.bundles import Bundle, BundleSet
+from custom_components.pipeline.recording import Recorder, case_of, result_of
+from custom_components.pipeline.routing import BUNDLE_BY_KIND, segment_by_anatomy
 
 logger = logging.getLogger(__name__)
-Item = dict[str, Any]
 _LARGE_VOXELS = 2**26
-_WAY_OUT = "Set refresh to true to segment the uncorrected cases afresh, or choose another output_dir."
+_TABLES = ("results.csv", "subjects.csv", "report.html")
 
 
-class CasePipeline:
-    """Segment a case unless its mask is there, then derive everything else from the mask on disk.
+class Runner:
+    """Segment each case unless its mask is there, then derive everything else from the mask.
 
     Args:
-        bundle, weights: the bundle's name and its weights' file, for the record.
-        refresh: segment again where other weights, settings or input made a mask that no reader has touched.
+        bundle: segments every case, unless there are ``other_bundles`` to choose from.
+        refresh: segment again where other weights or settings made a mask that no reader has touched.
         overwrite: segment every case again. A reader's work moves to the case's folder ``kept``.
+        workers: cases that run side by side, which bounds the memory.
     """
 
     def __init__(
         self,
-        segmenter: Segmenter,
-        recorder: Recorder,
-        bundle: str,
-        weights: object,
+        bundle: Bundle,
+        output_dir: object,
+        other_bundles: BundleSet | None = None,
         refresh: object = False,
         overwrite: object = False,
+        workers: int = 2,
     ) -> None:
-        self.segmenter, self.recorder, self.folder = segmenter, recorder, recorder.folder
+        self.others, self.workers, self.folder = other_bundles, workers, OutputFolder(output_dir)
         self.refresh, self.overwrite = as_bool(refresh, "refresh"), as_bool(overwrite, "overwrite")
+        self.bundle, self.bundles, self.recorder = bundle, {bundle.name: bundle}, Recorder(self.folder)
+        self.recorder.analyses.add(bundle)
         self._one_large_case = threading.Lock()
-        parts = {name: getattr(segmenter, name) for name in ("network", "preprocessing", "inferer", "postprocessing")}
-        self.origin = Origin(bundle, __version__, digest([as_path(weights, "weights")]), settings_of(parts))
 
-    def admit(self, items: Sequence[Item], excluded: Sequence[Item] = ()) -> list[Input]:
-        """Find each case's place in the output folder. Masks that were made otherwise on purpose end the run first."""
+    def admit(self, survey: Survey) -> list[Entry]:
+        """Give each case its name and its record. Masks that were made otherwise on purpose end the run first."""
         self.folder.check_writable()
-        inputs, others = [Input(item) for item in items], [Input(item) for item in excluded]
         with self.folder.cohort_lock():
-            stored = self.folder.records()
-            match([*inputs, *others], stored, self.folder.path)
-            for one in () if self.refresh or self.overwrite else inputs:
-                conflict = one.record and one.record.mask_sha256 and self.origin.conflict(one.record)
-                if one.record and conflict and self._is_the_models(self.folder.case(one.name), one.record):
-                    raise InputError(
-                        f"{self.folder.path} holds masks, such as {one.name}'s, made with {conflict}. {_WAY_OUT}"
-                    )
-            register(self.folder, inputs, others, stored)
-        return inputs
+            entries, excluded, stored = self._matched(survey)
+            for one in () if self.refresh or self.overwrite else entries:
+                self._refuse_a_conflict(one)
+            self.folder.claim(state := self.folder.state(), *_TABLES)
+            register(self.folder, entries, excluded, stored, survey.one_file)
+            absent = {name: vars(details) for name, details in survey.absent.items()}
+            self.folder.save_state(replace(state, notes=[*survey.series, *survey.notes], absent=absent))
+        return entries
 
-    def is_finished(self, one: Input) -> bool:
-        """Tell, without reading the input, that running the case would change nothing."""
+    def dry_run(self, survey: Survey) -> None:
+        """Say which cases a run would take, with which bundle, and what it would leave out."""
+        logger.info("Found %d cases:", len(survey.cases))
+        for one in self._matched(survey)[0]:
+            fate = getattr(one.case.image, "problem", None) or self._planned(one.case, one.record)
+            logger.info("  %s: %s (%s)", one.case.name, fate or "the anatomy will decide the bundle", one.case.image)
+        for line in (*survey.series, *survey.left_out):
+            logger.info("%s", line)
+
+    def run(self, entries: Sequence[Entry], *, with_images: bool = False) -> Iterator[Case | str | None]:
+        """Give each admitted case, or the cause of its failure, or None if running it would change nothing.
+
+        Args:
+            with_images: run the finished cases too, and keep the images and masks in what is given.
+        """
+
+        def run(one: Entry) -> Case | str | None:
+            stored = self.folder.case(one.name)
+            try:
+                if not with_images and self._is_finished(one, stored):
+                    return None
+                case = self._with_scan(one.case, lambda scan: self._run(one, stored, scan))
+                return case if with_images else case.without_voxels()
+            except Exception as error:
+                if isinstance(root_cause(error), OutputError):
+                    raise
+                logger.debug("%s failed", one.name, exc_info=True)
+                return self.recorder.save_failure(stored, error)
+
+        return self._each(run, entries)
+
+    def in_memory(self, inputs: Sequence[CaseInput]) -> Iterator[tuple[Record, Case | None]]:
+        """Give each case with the record that it would have in a fresh folder, and write nothing."""
+
+        def run(one: CaseInput, scan: Scan) -> tuple[Record, Case]:
+            record, found = self._segment(one, scan, None)
+            case = case_of(one.name, record, scan, found.labels, found.scar, Review(), input=one, prediction=found)
+            return replace(record, result=result_of(case, self.bundles[record.bundle].analysis, record)), case
+
+        def attempt(one: CaseInput) -> tuple[Record, Case | None]:
+            try:
+                return self._with_scan(one, lambda scan: run(one, scan))
+            except Exception as error:
+                return Record(details=one.details, failure=describe(error)), None
+
+        return self._each(attempt, inputs)
+
+    def _each(self, function: Callable[[Any], Any], cases: Sequence[Any]) -> Iterator[Any]:
+        """A full collection would spend as long on MONAI's and torch's objects as several volumes take."""
+        gc.freeze()
+        try:
+            with side_by_side(min(self.workers, len(cases))) as mapper:
+                yield from mapper(function, cases)
+        finally:
+            gc.unfreeze()
+
+    def _with_scan(self, case: CaseInput, function: Callable[[Scan], Any]) -> Any:
+        """No case is read while a large one is, or is worked on, so that two large ones never share the memory."""
+        with self._one_large_case:
+            scan = case.scan or read_scan(case.image)
+            if scan.voxels.size > _LARGE_VOXELS:
+                return function(scan)
+        return function(scan)
+
+    def _matched(self, survey: Survey) -> tuple[list[Entry], list[Entry], dict[str, Record]]:
+        entries, excluded = [Entry(case) for case in survey.cases], [Entry(case) for case in survey.excluded]
+        match([*entries, *excluded], stored := self.folder.records(), self.folder.path)
+        remember_names(entries, stored)
+        return entries, excluded, stored
+
+    def _bundle(self, name: str | None) -> Bundle | None:
+        if name and name not in self.bundles and self.others and (bundle := self.others.get(name)):
+            self.recorder.analyses.add(bundle)
+            self.bundles[name] = bundle
+        return self.bundles.get(name or "")
+
+    def _planned(self, case: CaseInput, record: Record | None) -> str | None:
+        """Name a case's bundle, unless only the anatomy can. A mask keeps its own while the case keeps its kind."""
+        if self.others is None:
+            return self.bundle.name
+        by_kind = BUNDLE_BY_KIND.get(case.details.kind)
+        if not (record and record.mask_sha256 and record.kind in (None, case.details.kind or "")) or self.overwrite:
+            return by_kind
+        return by_kind if by_kind and self.refresh else record.bundle
+
+    def _refuse_a_conflict(self, one: Entry) -> None:
         record, stored = one.record, self.folder.case(one.name)
-        if (
-            record is None
-            or record.failure
-            or record.result.failure
-            or record.result.recipe != self._recipe(one, record)
-        ):
+        if record and record.mask_sha256 and (self.others is None or self._planned(one.case, record) == record.bundle):
+            bundle = self._bundle(self._planned(one.case, record))
+            if (conflict := bundle and bundle.conflict(record)) and stored.is_the_models(record):
+                raise InputError(
+                    f"{self.folder.path} holds masks, such as {one.name}'s, made with {conflict}. Set refresh to true "
+                    "to segment the uncorrected cases afresh, or choose another output_dir."
+                )
+
+    def _must_segment(self, one: Entry, stored: CaseFolder, record: Record) -> bool:
+        if self.overwrite or not stored.mask_files():
+            return True
+        bundle = self._bundle(planned := self._planned(one.case, record))
+        outdated = planned != record.bundle or (self.refresh and bundle and not bundle.made(record))
+        return bool(outdated) and stored.is_the_models(record)
+
+    def _is_finished(self, one: Entry, stored: CaseFolder) -> bool:
+        record = one.record
+        if record is None or record.failure or record.result.failure or not record.mask_sha256:
             return False
         return (
-            record.input_sha256 == one.sha256
+            record.result.made_with == self._made_with(one.case, self._with_analysis(record))
+            and record.input_sha256 == one.sha256
             and record.result.revision == stored.revision()
             and all(stored.file(suffix).exists() for suffix in record.result.files)
             and not self._must_segment(one, stored, record)
         )
 
-    def __call__(self, one: Input, preprocessing: Compose | None = None) -> Case | str:
-        """Run a case. If it fails, that is recorded, and the cause is given in place of the case."""
-        stored = self.folder.case(one.name)
-        try:
-            with sharing_cores():
-                return self._run(one, stored, preprocessing)
-        except Exception as error:
-            if isinstance(root_cause(error), OutputError):
-                raise
-            logger.debug("%s failed", one.name, exc_info=True)
-            record, cause = stored.record() or Record(), describe(error)
-            if isinstance(error, _MaskError):
-                result = replace(record.result, revision=error.revision, recipe="", failure=cause)
-                self.recorder.save(stored, replace(record, failure=None, result=result))
-            else:
-                self.recorder.save(stored, replace(record, failure=cause))
-            return cause
-
-    def _run(self, one: Input, stored: CaseFolder, preprocessing: Compose | None) -> Case:
-        """No case is read while a large one is, or is worked on, so that two large ones never share the memory."""
-        with self._one_large_case:
-            scan = read_scan(one.item["image"])
-            if scan.voxels.size > _LARGE_VOXELS:
-                return self._run_on(scan, one, stored, preprocessing)
-        return self._run_on(scan, one, stored, preprocessing)
-
-    def _run_on(self, scan: Scan, one: Input, stored: CaseFolder, preprocessing: Compose | None) -> Case:
-        item, record = one.item, stored.record() or Record()
-        fresh = None
+    def _run(self, one: Entry, stored: CaseFolder, scan: Scan) -> Case:
+        record, fresh = stored.record() or Record(), None
         if self._must_segment(one, stored, record):
-            fresh = self._store(one, stored, scan, self.segmenter(item, scan, preprocessing))
-        if fresh:
-            case, record, mask, revision = fresh
-        else:
-            self._refuse_a_strangers_mask(one, record := stored.record() or record)
-            record, revision = replace(record, scan=self._facts(scan, record), failure=None), stored.revision()
-            try:
-                mask = stored.read_mask(record, scan, self.recorder.labels_of(record))
-                case = self.recorder.case_of(stored, record, scan, mask, source=item["image"])
-            except InputError as error:
-                raise _MaskError(str(error), revision) from error
-        earlier = record.result
-        if item.get("label"):
-            self._read_reference(item, case)
-        record = self.recorder.derive(case, stored, record, mask, revision)
-        record.result.recipe = self._recipe(one, record)
-        if case.reference is not None:
-            self._score(item, case, case.reference, stored, record)
-        elif earlier.mask_sha256 == mask.sha256:
-            record.result.scores = earlier.scores
+            made, found = self._segment(one.case, scan, record)
+            made = replace(made, input_sha256=one.sha256, stamp=one.stamp)
+            # A reader may have begun on the old mask meanwhile.
+            fresh = self.recorder.store(
+                stored, made, found, one.case, scan, lambda old: self._must_segment(one, stored, old)
+            )
+        if fresh is None:
+            record = stored.record() or record
+            if record.input_sha256 != one.sha256 or not record.mask_sha256:
+                raise InputError(
+                    "The output folder holds a mask of this name, and no record of what made it. Choose another "
+                    "output_dir, or set overwrite to true, which keeps a copy of any reader's work."
+                )
+            kind = record.kind if self._planned(one.case, record) != record.bundle else one.case.details.kind or ""
+            record = replace(self._with_analysis(record), kind=kind, scan=facts_of(scan, record.details), failure=None)
+        case, record = self.recorder.derive(stored, fresh or self.recorder.load(stored, record, scan, input=one.case))
+        record.result.made_with = self._made_with(one.case, record)
         self.recorder.save(stored, record)
         return case
 
-    def _must_segment(self, one: Input, stored: CaseFolder, record: Record) -> bool:
-        if self.overwrite or not stored.mask_files():
-            return True
-        outdated = self.refresh and not (self.origin.made(record) and record.input_sha256 == one.sha256)
-        return outdated and self._is_the_models(stored, record)
-
-    @staticmethod
-    def _is_the_models(stored: CaseFolder, record: Record) -> bool:
-        return bool(stored.mask_files()) and not stored.has_readers_work(record)
-
-    @staticmethod
-    def _refuse_a_strangers_mask(one: Input, record: Record) -> None:
-        way_out = "Choose another output_dir, or set overwrite to true, which keeps a copy of any reader's work."
-        if not record.mask_sha256:
-            raise InputError(f"The output folder holds a mask of this name, and no record of what made it. {way_out}")
-        if record.input_sha256 != one.sha256:
-            raise InputError(f"The output folder's mask was made from another input that lay here. {way_out}")
-
-    def _store(
-        self, one: Input, stored: CaseFolder, scan: Scan, found: Prediction
-    ) -> tuple[Case, Record, StoredMask, str] | None:
-        """Replace the case's files, unless a reader has begun on the old mask since the case was started."""
-        mask, analysis = (
-            StoredMask(found.labels, mask_digest(found.labels), stored.file(MASK), []),
-            self.recorder.analysis,
-        )
-        if found.labels.max() >= analysis.labels.num_classes:
-            raise InputError("The network gives more classes than the setting num_classes.")
-        with self.folder.mask_lock():
-            old = stored.record() or Record()
-            if not self._must_segment(one, stored, old):
-                return None
-            if stored.mask_files() or old.mask_sha256:
-                stored.clear(old)
-            record = Record(
-                **{key: getattr(old, key) for key in ("place", "path", "details")},
-                **vars(self.origin),
-                input_sha256=one.sha256,
-                stamp=one.stamp,
-                scan=self._facts(scan, old),
-                made=datetime.now(UTC).isoformat(timespec="milliseconds"),
-                view=analysis.view.name,
-                class_names=analysis.labels.names,
-                mask_sha256=mask.sha256,
-                scar_sha256="" if found.scar is None else mask_digest(found.scar),
-                confidence=found.confidence,
-                flags=list(found.flags),
-                unsure=found.unsure,
-                long_axis=found.short_axis.normal.tolist() if found.short_axis else None,
-                result=Result(),
-            )
-            stored.save(record)
-        if found.scar is not None:
-            stored.write_models_scar(found.scar, scan)
-        case = self.recorder.case_of(stored, record, scan, mask, source=one.item["image"], prediction=found)
-        record.made_files = self.recorder.write(case, stored, follows_mask=False)
-        return case, record, mask, stored.write_models_mask(found.labels, scan)
-
-    @staticmethod
-    def _facts(scan: Scan, record: Record) -> dict[str, Any]:
-        details = record.details
-        bsa_m2 = body_surface_area_m2(details.height_cm or scan.height_cm, details.weight_kg or scan.weight_kg)
-        return {**facts_of(scan), "bsa_m2": bsa_m2}
-
-    def _recipe(self, one: Input, record: Record) -> str:
-        item = one.item
-        label = (
-            [digest([Path(item["label"])]), item.get("label_coding"), item.get("labelled")] if item.get("label") else []
-        )
-        return fingerprint(__version__, self.recorder.analysis.recipe, vars(record.details), label)
-
-    @staticmethod
-    def _read_reference(item: Mapping[str, Any], case: Case) -> None:
-        wide = with_scar_classes(case.labels) if case.scar is not None else None
-        if wide and wide.value("infarct") in wide.drawn(item.get("labelled")):
-            case.reference, case.reference_scar = split_scar(read_label(item, case.scan, wide), case.labels)
+    def _segment(self, case: CaseInput, scan: Scan, old: Record | None) -> tuple[Record, Prediction]:
+        bundle = self._bundle(self._planned(case, old)) or self._bundle(self._planned(case, None))
+        if bundle:
+            found = bundle.segmenter(case.entry, scan)
         else:
-            case.reference = read_label(item, case.scan, case.labels)
+            bundle, found = segment_by_anatomy(case, scan, lambda name: cast(Bundle, self._bundle(name)))
+        known: dict[str, Any] = {
+            "details": case.details,
+            "kind": case.details.kind or "",
+            "scan": facts_of(scan, case.details),
+        }
+        return self._with_analysis(replace(bundle.record(found), **known)), found
 
-    @staticmethod
-    def _score(item: Mapping[str, Any], case: Case, reference: np.ndarray, stored: CaseFolder, record: Record) -> None:
-        path = stored.file("uncertainty.nii.gz")
-        uncertainty = read_nifti(path).voxels if path.exists() else None
-        record.result.scores = score_case(case, reference, item.get("labelled"), uncertainty)
-        if case.scar is not None and case.reference_scar is not None:
-            case.values["_scar_score"] = score_scar(case, case.scar > 0, reference, case.reference_scar > 0)
-        if item.get("sax") and record.long_axis:
-            true_axis = paired_long_axis(item["sax"])
-            case.values["_plane_error_deg"] = plane_angle_deg(true_axis.new_tensor(record.long_axis), true_axis).item()
+    def _with_analysis(self, record: Record) -> Record:
+        """A case whose bundle is not part of this run keeps the analysis that it had."""
+        bundle = self._bundle(record.bundle)
+        return replace(record, analysis=bundle.analysis_config) if bundle else record
 
-
-class _MaskError(InputError):
-    """The fault lies in the files that ``revision`` hashes, so it lapses when they change."""
-
-    def __init__(self, message: str, revision: str) -> None:
-        super().__init__(message)
-        self.revision = revision
+    def _made_with(self, case: CaseInput, record: Record) -> str:
+        details = {key: value for key, value in vars(record.details).items() if not key.endswith("_id")}
+        labelled = case.labelled
+        label = labelled.get("label") and [
+            digest([Path(labelled["label"])]),
+            *map(labelled.get, ("label_coding", "labelled")),
+        ]
+        return fingerprint(__version__, record.analysis, self.recorder.analyses.of(record).sources, details, label)

@@ -1,7 +1,7 @@
 """The files of an evaluation."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,8 +9,8 @@ from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.views import SHORT_AXIS
 from custom_components.common.grouping import group_by
 from custom_components.io.csv_files import write_csv
-from custom_components.io.files import write_bytes, writing
-from custom_components.reports.plots import PLOTS, write_plots
+from custom_components.io.files import write_bytes
+from custom_components.reports.plots import write_plots
 from custom_components.reports.row import Row
 from custom_components.reports.summary import structures_of, summarise
 
@@ -28,7 +28,7 @@ class TestSet(NamedTuple):
     plots: list[str]
 
 
-def write_evaluation(out: Path, rows: Sequence[Row], labels: LabelSet) -> dict[str, TestSet]:
+def write_evaluation(file: Callable[[str], Path], rows: Sequence[Row], labels: LabelSet) -> dict[str, TestSet]:
     """Write the scores, if any case has them. The first test set is the source, from which the others drop."""
     tested = sorted(
         (row for row in rows if row.record.details.test_set), key=lambda row: row.record.details.test_set_order
@@ -45,19 +45,10 @@ def write_evaluation(out: Path, rows: Sequence[Row], labels: LabelSet) -> dict[s
         groups = group_by((row for row in members if row.record.details.group), lambda row: row.record.details.group)
         summary["groups"] = {group[0].record.details.group: summarise(group) for group in groups}
         short_axis = all(row.record.view == SHORT_AXIS for row in members)
-        sets[name] = TestSet(summary, structures, write_plots(out, f"{name}_", scores, labels, short_axis))
+        sets[name] = TestSet(summary, structures, write_plots(file, f"{name}_", scores, labels, short_axis))
     if sets:
-        write_csv(out / "metrics.csv", (score for row in rows for score in row.scores), _METRIC_COLUMNS)
+        write_csv(file("metrics.csv"), (score for row in rows for score in row.scores), _METRIC_COLUMNS)
         write_bytes(
-            out / "summary.json", json.dumps({name: one.summary for name, one in sets.items()}, indent=2).encode()
+            file("summary.json"), json.dumps({name: one.summary for name, one in sets.items()}, indent=2).encode()
         )
-    _remove_outdated(out, sets)
     return sets
-
-
-def _remove_outdated(out: Path, sets: dict[str, TestSet]) -> None:
-    plots = [path for name in PLOTS for path in out.glob(f"*_{name}.png")]
-    outdated = [path for path in plots if not any(path.name in one.plots for one in sets.values())]
-    with writing(out):
-        for path in [*outdated, *([out / "metrics.csv", out / "summary.json"] if plots and not sets else [])]:
-            path.unlink(missing_ok=True)

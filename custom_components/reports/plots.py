@@ -1,6 +1,6 @@
 """Plots of an evaluation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,9 @@ Colours = dict[str, Any]
 _SLICE_BINS = 8
 
 
-def write_plots(folder: Path, prefix: str, scores: Sequence[Values], labels: LabelSet, short_axis: bool) -> list[str]:
+def write_plots(
+    file: Callable[[str], Path], prefix: str, scores: Sequence[Values], labels: LabelSet, short_axis: bool
+) -> list[str]:
     """Write one test set's violin, Bland-Altman and, in short axis, Dice-by-slice plots, and give their file names."""
     by_structure = {name: [row for row in scores if row["structure"] == name] for name in structures_of(scores)}
     colours = {structure.key: np.array(structure.colour) / 300 for structure in labels}
@@ -26,7 +28,7 @@ def write_plots(folder: Path, prefix: str, scores: Sequence[Values], labels: Lab
         figures.append(_dice_by_slice(by_structure, colours))
     names = [f"{prefix}{name}.png" for name in PLOTS[: len(figures)]]
     for name, figure in zip(names, figures, strict=True):
-        with atomic(folder / name) as partial:
+        with atomic(file(name)) as partial:
             figure.savefig(partial, format="png", dpi=90)
     return names
 

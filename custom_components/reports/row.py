@@ -19,7 +19,7 @@ class Row:
     Attributes:
         values, flags: its own and its pair's.
         notes: what a reader should know, and is no flag about the mask.
-        missing: it has neither a mask nor a cause.
+        missing: why it has no mask, if it has not failed.
         partner: the other case of its ``pair``.
         older: other weights made it than made the newest mask of its bundle.
     """
@@ -31,7 +31,7 @@ class Row:
     notes: list[str] = field(default_factory=list)
     review: Review = field(default_factory=Review)
     failure: str | None = None
-    missing: bool = False
+    missing: str | None = None
     pair: str | None = None
     phase: str | None = None
     partner: str | None = None
@@ -45,9 +45,8 @@ class Row:
     @property
     def remarks(self) -> list[str]:
         """The cause of a failure, or the flags and the notes."""
-        if self.missing:
-            return ["Not segmented yet: its run was stopped, or is still going."]
-        return [self.failure] if self.failure else list(dict.fromkeys([*(one.text for one in self.flags), *self.notes]))
+        cause = self.failure or self.missing
+        return [cause] if cause else list(dict.fromkeys([*(one.text for one in self.flags), *self.notes]))
 
     @property
     def message(self) -> str:

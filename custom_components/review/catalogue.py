@@ -2,34 +2,22 @@
 
 import json
 import os
-from collections.abc import Mapping
 from typing import Any
 
 from custom_components.io.store.record import Record
 from custom_components.pipeline.recording import Recorder
-from custom_components.pipeline.rows import cohort_rows
+from custom_components.pipeline.rows import Cohort
 from custom_components.reports.evaluation import TestSet
 from custom_components.reports.page_content import cohort_content, row_content
 from custom_components.reports.plots import PLOTS
-
-
-class _Trusting(Recorder):
-    """For records that are known to be current, and so spare hashing every mask of the cohort."""
-
-    def current(self, name: str, record: Record) -> Record:
-        return record
 
 
 class Catalogue:
     """The records of an output folder, each with the result of the files beside it."""
 
     def __init__(self, recorder: Recorder) -> None:
-        self.recorder, self.folder, self.analysis = recorder, recorder.folder, recorder.analysis
+        self.recorder, self.folder = recorder, recorder.folder
         self._known: dict[str, tuple[int, Record | None]] = {}
-
-    def names(self) -> list[str]:
-        """List the folders that may hold a case."""
-        return sorted(entry.name for entry in os.scandir(self.folder.path) if entry.is_dir() and entry.name[0] != ".")
 
     def record(self, name: str) -> Record | None:
         """Give a case's current record, or None if the folder holds no case of the cohort."""
@@ -51,9 +39,9 @@ class Catalogue:
 
     def content(self) -> dict[str, Any]:
         """Give the page's content."""
-        records = {name: record for name in self.names() if (record := self.record(name))}
-        rows = cohort_rows(_Trusting(self.folder, self.analysis), records)
-        return cohort_content(rows, self.analysis.columns, self.analysis.labels, self.folder.notes(), self.evaluation())
+        records, state = {name: one for name in self.folder.names() if (one := self.record(name))}, self.folder.state()
+        cohort = Cohort.stored(self.recorder, records, state.absent)
+        return cohort_content(cohort.rows, cohort.columns, cohort.labels, state.notes, self.evaluation())
 
     def rows_around(self, name: str, record: Record) -> list[dict[str, Any]]:
         """Give a case's row by ``record``, and its partner's, whose EF rests on it too."""
@@ -61,21 +49,19 @@ class Catalogue:
         for other, (_, known) in list(self._known.items()) if pair_id else ():
             if other != name and known and known.details.pair_id == pair_id and (latest := self.record(other)):
                 records[other] = latest
-        return self._rows(records)
+        cohort = Cohort.stored(self.recorder, records)
+        return [row_content(row, cohort.columns) for row in cohort.rows]
 
     def evaluation(self) -> dict[str, TestSet]:
         """Read the summary of an evaluation, if the folder holds one."""
+        written, file = self.folder.state().written, self.folder.path / "summary.json"
         try:
-            summaries = json.loads((self.folder.path / "summary.json").read_bytes())
-            return {name: self._test_set(name, summary) for name, summary in summaries.items()}
+            summaries = json.loads(file.read_bytes()) if file.name in written else {}
+            return {name: _test_set(name, summary, written) for name, summary in summaries.items()}
         except (OSError, ValueError, AttributeError):
             return {}
 
-    def _test_set(self, name: str, summary: dict[str, Any]) -> TestSet:
-        structures = [one.key for one in self.analysis.labels.in_table_order() if one.key in summary]
-        plots = [file for plot in PLOTS if (self.folder.path / (file := f"{name}_{plot}.png")).exists()]
-        return TestSet(summary, structures, plots)
 
-    def _rows(self, records: Mapping[str, Record]) -> list[dict[str, Any]]:
-        rows = cohort_rows(_Trusting(self.folder, self.analysis), records)
-        return [row_content(row, self.analysis.columns) for row in rows]
+def _test_set(name: str, summary: dict[str, Any], written: list[str]) -> TestSet:
+    structures = [key for key, scores in summary.items() if isinstance(scores, dict) and "worst_dice" in scores]
+    return TestSet(summary, structures, [file for plot in PLOTS if (file := f"{name}_{plot}.png") in written])

@@ -20,7 +20,7 @@ class Locator:
         """Take the images in a file or a folder as candidates."""
         if not place.exists():
             raise InputError(f"There is no file or folder {place} on the machine that runs the review.")
-        self._unread = [(case["case"], case["image"]) for case in find_cases(place, view="all").cases] + self._unread
+        self._unread = [(case.name, case.image) for case in find_cases(place, view="all").cases] + self._unread
 
     def find(self, name: str, record: Record) -> Source | None:
         """Give the image that the case's mask was made from, if it is among the candidates."""

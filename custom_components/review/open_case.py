@@ -15,9 +15,9 @@ from custom_components.io.files import write_bytes
 from custom_components.io.formats.masks import read_mask
 from custom_components.io.formats.nifti import write_nifti
 from custom_components.io.store.case_folder import IMAGE, MASK, MODEL, REVIEW, StoredMask, mask_digest
-from custom_components.io.store.record import Record, Result, Review
+from custom_components.io.store.record import Record, Result, Review, Values
 from custom_components.io.store.scans import find_image, stored_scan
-from custom_components.pipeline.recording import Recorder
+from custom_components.pipeline.recording import Recorder, result_of
 from custom_components.review.locator import Locator
 from custom_components.review.saving import is_the_models_file, keep_copies, save_mask
 
@@ -56,7 +56,7 @@ class OpenCase:
 
     def __init__(self, recorder: Recorder, name: str, record: Record, locator: Locator) -> None:
         self.recorder, self.stored, self.record = recorder, recorder.folder.case(name), record
-        self.lock, self.labels = threading.RLock(), recorder.labels_of(record)
+        self.lock, self.labels = threading.RLock(), record.labels
         own = find_image(self.stored, record)
         image = own or locator.find(name, record)
         self.has_image, self._image_is_elsewhere = image is not None, image is not own
@@ -151,17 +151,12 @@ class OpenCase:
         self.steps.clear()
 
     def _assess(self) -> None:
-        earlier = self.record.result
         case = self.recorder.case_of(self.stored, self.record, self.scan, self.mask, has_image=self.has_image)
-        result = Result(self.revision, "", self.mask.sha256, files=earlier.files)
+        known: Values = {"revision": self.revision, "mask_sha256": self.mask.sha256, "files": self.record.result.files}
         try:
-            self.recorder.analysis.assess(case, earlier.flags)
-            result.values, result.flags = (
-                {**case.values, "mask": "corrected" if case.corrected else "model"},
-                case.flags,
-            )
+            result = result_of(case, self.recorder.analyses.of(self.record), self.record, **known)
         except Exception as error:  # the change is saved, and the reader must still be able to undo it
-            result.failure = describe(error)
+            result = Result(**known, failure=describe(error))
         self.case, self.record = case, replace(self.record, result=result)
 
     def _chosen(self) -> tuple[int | None, int | None]:

@@ -7,13 +7,14 @@ import socket
 import sys
 import threading
 import webbrowser
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from custom_components.common.errors import InputError
-from custom_components.common.settings import as_bool, as_path
+from custom_components.common.settings import as_bool
 from custom_components.review.routes import make_app
 from custom_components.review.session import ReviewSession
 
@@ -21,24 +22,12 @@ _LOOPBACK = "127.0.0.1"
 
 
 def review(
-    output_dir: object, images: object = None, port: int = 0, browser: object = True, overlay: object = None
+    output_dir: Path, images: Path | None = None, port: int = 0, browser: object = True, overlay: Sequence[str] = ()
 ) -> None:
-    """See, mend, accept or reject the masks in an output folder, on a page in your browser.
-
-    Each change is saved as you make it, and the tables follow. The server answers only this machine, and only at
-    the secret address that it prints. Stop it with Ctrl+C.
-
-    Args:
-        output_dir: the folder that a segmentation or an evaluation wrote.
-        images: where the images are now, if they have moved. The page also asks.
-        port: the port to listen on; by default any free one. From another machine, use ssh -L PORT:127.0.0.1:PORT.
-        browser: false only prints the address.
-        overlay: a config, or a list of them, that adds your own measures, checks or writers, as it did in the run.
-    """
-    opens = as_bool(browser, "browser") and _has_display()
-    session = ReviewSession(output_dir, overlay if isinstance(overlay, list | tuple) else [overlay] if overlay else [])
+    """Serve the review of an output folder until Ctrl+C. The command's help describes the arguments."""
+    opens, session = as_bool(browser, "browser") and _has_display(), ReviewSession(output_dir, overlay)
     if images is not None:
-        session.locator.search(as_path(images, "images"))
+        session.locator.search(images)
     if threading.current_thread() is threading.main_thread():
         for name in ("SIGTERM", "SIGHUP"):
             if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
@@ -65,7 +54,7 @@ def serving(session: ReviewSession, port: int = 0) -> Iterator[str]:
         server = make_server(_LOOPBACK, port, app, threaded=True, request_handler=_Quiet, fd=listener.fileno())
         session.catalogue.content()
         # An earlier review may have been killed between a change and its tables.
-        if session.tables.are_older_than(session.folder.case(name).path for name in session.catalogue.names()):
+        if session.tables.are_older_than(session.folder.case(name).path for name in session.folder.names()):
             session.tables.changed()
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         try:

@@ -11,13 +11,13 @@ from custom_components.common.errors import InputError
 from custom_components.io.store.case_folder import MODEL
 from custom_components.io.store.folder import OutputFolder
 from custom_components.io.store.record import Record
+from custom_components.pipeline.recording import Recorder
 from custom_components.reports.page_content import PICTURES
 from custom_components.review import layers
 from custom_components.review.actions import act
 from custom_components.review.catalogue import Catalogue
 from custom_components.review.locator import Locator
 from custom_components.review.open_case import OpenCase
-from custom_components.review.recorders import recorder_for
 from custom_components.review.tables import TableKeeper
 from custom_components.writers.packed_masks import packed_mask
 from custom_components.writers.page_data import REFERENCE, read_page_data
@@ -37,15 +37,15 @@ class ReviewSession:
     """Holds a few cases open, and answers with plain data.
 
     Args:
-        overlays: configs to lay over the installed bundle's, for a user's own measures.
+        overlays: see :class:`StoredAnalyses`.
     """
 
     def __init__(self, output_dir: object, overlays: Sequence[object] = ()) -> None:
         self.folder = OutputFolder(output_dir)
-        records = self.folder.records() if self.folder.path.is_dir() else {}
+        records = self.folder.records()
         if not records:
             raise InputError(f"{self.folder.path} holds no case. Give the output folder of a segmentation.")
-        self.recorder = recorder_for(self.folder, records.values(), overlays)
+        self.recorder = Recorder(self.folder, overlays)
         self.catalogue, self.locator = Catalogue(self.recorder), Locator()
         self.tables = TableKeeper(self.catalogue)
         self._open: OrderedDict[str, tuple[OpenCase, Layer | None]] = OrderedDict()
@@ -124,7 +124,7 @@ class ReviewSession:
         }
 
     def _known(self, name: str) -> str:
-        if name not in self._open and name not in self.catalogue.names():
+        if name not in self._open and name not in self.folder.names():
             raise UnknownError("The cohort has no such case.")
         return name
 

@@ -8,24 +8,10 @@ from pathlib import Path
 from custom_components.common.errors import describe
 from custom_components.io.store.record import Record
 from custom_components.pipeline.cohort import write_cohort
-from custom_components.pipeline.recording import Recorder
 from custom_components.review.catalogue import Catalogue
 
 logger = logging.getLogger(__name__)
 _QUIET_S = 1.5
-
-
-class _Yielding(Recorder):
-    """Waits between cases while ``first`` is held, and spares hashing the masks that the catalogue knows."""
-
-    def __init__(self, catalogue: Catalogue, first: threading.Lock) -> None:
-        super().__init__(catalogue.folder, catalogue.analysis)
-        self.catalogue, self.first = catalogue, first
-
-    def current(self, name: str, record: Record) -> Record:
-        with self.first:
-            pass
-        return self.catalogue.record(name) or record
 
 
 class TableKeeper:
@@ -38,7 +24,7 @@ class TableKeeper:
 
     def __init__(self, catalogue: Catalogue) -> None:
         self.first, self.problem = threading.Lock(), ""
-        self.recorder = _Yielding(catalogue, self.first)
+        self.catalogue, self.recorder = catalogue, catalogue.recorder
         self._timer: threading.Timer | None = None
         self._outdated, self._scheduling, self._writing = False, threading.Lock(), threading.Lock()
 
@@ -65,8 +51,14 @@ class TableKeeper:
             if not outdated:
                 return
             try:
-                write_cohort(self.recorder)
+                write_cohort(self.recorder, current=self._current)
                 self.problem = ""
             except Exception as error:
                 self._outdated, self.problem = True, f"Your changes are saved, but the tables lag. {describe(error)}"
                 logger.warning("%s", self.problem)
+
+    def _current(self, name: str, record: Record) -> Record:
+        """Wait while ``first`` is held, and spare hashing the masks that the catalogue knows."""
+        with self.first:
+            pass
+        return self.catalogue.record(name) or record

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from custom_components.anatomy.heart import apex_first
 from custom_components.anatomy.labels import LabelSet
-from custom_components.common.cores import sharing_cores
+from custom_components.common.cores import on_free_cores
 from custom_components.common.errors import InputError
 from custom_components.common.grouping import group_by
 from custom_components.geometry.grids import bounding_box
@@ -68,7 +68,7 @@ class SliceDataset(Dataset):
             for cohort in group_by(data, lambda case: case.get("cohort")):
                 stacks = []
                 for case in cohort:
-                    with sharing_cores():
+                    with on_free_cores():
                         stacks += self._stacks(prepare(case))
                     progress.update()
                 cut = _are_cut(stacks)

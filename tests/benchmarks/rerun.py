@@ -13,7 +13,7 @@ from tests.support.running import infer
 
 def main(acdc, cases=2000):
     """Print the seconds of both runs. The cases are links to ACDC's volumes."""
-    files = [case["image"] for case in find_cases(acdc).cases]
+    files = [case.image for case in find_cases(acdc).cases]
     with tempfile.TemporaryDirectory() as folder:
         (source := Path(folder, "in")).mkdir()
         for number in range(cases):

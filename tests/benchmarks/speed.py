@@ -21,11 +21,11 @@ from unittest import mock
 
 import fire
 import numpy as np
+from custom_components.cli.segment import segment
 from monai.bundle import create_workflow
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from custom_components import Phantom, analyse, bundle_path, find_cases
-from custom_components.cli.segment import segment
 from custom_components.io.formats.reading import read_scan
 from tests.benchmarks.peers import nnunet_pipeline, zoo_pipeline
 from tests.support.dicom import classic, save_dicom
@@ -107,7 +107,7 @@ def _cine(folder, image, affine):
 
 def _real_cine(folder, source):
     """Repeat frames of the first cine in a folder until there are 30."""
-    scan = read_scan(find_cases(source).cases[0]["image"])
+    scan = read_scan(find_cases(source).cases[0].image)
     return _cine(folder, scan.voxels[..., np.arange(30) * scan.voxels.shape[3] // 30], scan.world_from_voxel)
 
 
@@ -118,7 +118,7 @@ def _ten_beats(folder, phantom):
 
 def _prepare(root, acdc, real):
     """Give each row's job, its contenders' inputs, and its settings."""
-    files = [case["image"] for case in find_cases(acdc).cases if "_frame" in case["case"]]
+    files = [case.image for case in find_cases(acdc).cases if "_frame" in case.name]
     spread = [files[index] for index in np.linspace(0, len(files) - 1, 30).astype(int)]
     one, thirty = _volumes(root / "1", spread, 1), _volumes(root / "30", spread, 30)
     beat = Phantom(shape=(256, 216, 12), spacing_mm=(1.5, 1.5, 8), frames=30)

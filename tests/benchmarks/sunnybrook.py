@@ -46,8 +46,8 @@ def main(folder, **settings):
         scratch = Path(name)
         result = infer(root / "dicom", scratch / "out", **settings)
         for case in find_cases(root / "dicom").cases:
-            study, row = case["case"], result.rows[case["case"]]
-            contours = _contours(result.mask(study), case["image"], root / "contours" / study / "i-contours")
+            study, row = case.name, result.rows[case.name]
+            contours = _contours(result.mask(study), case.image, root / "contours" / study / "i-contours")
             frames, ours, theirs = map(np.array, zip(*contours, strict=True))
             es, ed = sorted(theirs[frames == frame].sum() for frame in set(frames))
             print(

@@ -95,7 +95,7 @@ def test_the_anatomy_decides_once_and_the_headers_are_searched_once(tmp_path, mo
 def test_a_case_stays_with_the_bundle_that_made_it(tmp_path):
     source = save_nifti(tmp_path / "a.nii", STILL.image(), STILL.world_from_voxel)
     assert segment(source, tmp_path / "out", "--bundle", "bayeseg").row["bundle"] == "bayeseg"
-    assert segment(source, tmp_path / "out", "--overwrite").row["bundle"] == "bayeseg"
+    assert segment(source, tmp_path / "out").row["bundle"] == "bayeseg"
     with pytest.raises(InputError, match="the bundle bayeseg"):
         segment(source, tmp_path / "out", f"--bundle={SAX}")
     assert segment(source, tmp_path / "out", "--bundle", SAX, "--refresh", "true").row["bundle"] == SAX
@@ -181,7 +181,9 @@ def test_any_column_of_the_manifest_groups_and_the_choice_lasts(tmp_path):
     assert [row["age"] for row in result.table("subjects.csv")] == ["50", "61", "72"]
     assert not (result.folder / "groups.csv").exists()
     for settings in (["--group_by", "site"], []):
-        lines = segment(tmp_path / "in", tmp_path / "out", *settings).table("groups.csv")
+        lines = segment(tmp_path / "in", tmp_path / "out", "--manifest", tmp_path / "list.csv", *settings).table(
+            "groups.csv"
+        )
         assert {line["site"]: line["n"] for line in lines if line["measure"] == "lv_ml"} == {"'=A1": "2", "B": "1"}
 
 

@@ -57,7 +57,7 @@ def test_training_and_inference_prepare_images_alike(bundle):
 
 # For each config, the keys that are a bundle's own. Any other that two bundles share is a copy.
 OWN = {
-    "inference": "bundle_root series_view min_confidence most_zoom labels view network_def inferer writers pipeline",
+    "inference": "bundle_root bundle_name series_view min_confidence most_zoom labels view network_def inferer",
     "train": "bundle_root output_dir network_def most_zoom loss epochs val_interval intensity_augmentation train run",
     "evaluate": "test_sets",
     "multi_gpu_train": "network",
@@ -77,7 +77,6 @@ def test_what_the_bundles_copy_from_one_another_stays_in_step(name, bundle):
     first, second = (json.loads(Path(configs(one, name)[0]).read_text()) for one in (SAX, bundle))
     own = {*OWN[name].split(), *OWN_IF_AXIAL[name].split() * (bundle == AXIAL)}
     assert {key for key in first.keys() & second.keys() if first[key] != second[key]} <= own
-    assert all(writer in second["writers"] for writer in first.get("writers", ()))
 
 
 @pytest.mark.parametrize("bundle", BUNDLES)

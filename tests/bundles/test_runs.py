@@ -95,17 +95,15 @@ def test_another_kind_of_run_is_refused_and_touches_nothing(tmp_path, done):
         ({"bundle": "bayeseg"}, "the bundle sax_segmentation"),
         ({"spacing_mm": 1.25}, "spacing_mm was 1.5"),
         ({"percentiles": [1, 99]}, "percentiles"),
-        ({"cleaning": []}, "postprocessing"),
+        ({"cleaning": []}, "cleaning was"),
     ]:
         assert words in infer(tmp_path / "in", done.folder, **settings).error
     assert snapshot(done.folder) == before
 
 
-@pytest.mark.parametrize("fault", ["another input", "no record", "other than the labels"])
+@pytest.mark.parametrize("fault", ["no record", "other than the labels"])
 def test_a_mask_that_cannot_be_reused_is_not_replaced(tmp_path, done, fault):
-    if fault == "another input":
-        save_nifti(tmp_path / "in" / "a.nii", STILL.image() + 1, AFFINE, acdc_header)
-    elif fault == "no record":
+    if fault == "no record":
         done.file(suffix="record.json").unlink()
     else:
         save_nifti(done.file(), done.mask() * 7, AFFINE, acdc_header)

@@ -105,7 +105,7 @@ def test_a_record_cannot_put_an_expression_in_the_config(result, tmp_path):
     names = ["rv", "myo", "lv", f"$open({str(marker)!r}, 'w')"]
     path.write_text(json.dumps({**json.loads(path.read_text()), "class_names": names}))
     with pytest.raises(InputError, match="class_names"):
-        ReviewSession(result.folder)
+        ReviewSession(result.folder).case("lone")
     assert not marker.exists()
 
 

@@ -13,15 +13,24 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
-from custom_components import OutputFolder, Recorder, find_cases
+from custom_components import find_cases
 from custom_components.io import files
+from custom_components.io.store.folder import OutputFolder
 from custom_components.pipeline.cohort import write_cohort
-from tests.support.cases import analysis
+from custom_components.pipeline.recording import Recorder
 from tests.support.running import Result, infer
 from tests.support.store import TINY, holds_mask, lv_ml, save_other_weights, save_stack
 
 NAMES = st.sampled_from(["a", "A/p", "B/p", "A/q_ED", "A/q_ES", "B/q_ED", "B/q_ES"])
+PICTURES = ["Overlay", "Bullseye", "PageImages"]
 PICK = st.integers(0, 9)
+
+
+def rows_by_content(result):
+    return {
+        json.loads(result.file(name, "record.json").read_text())["input_sha256"]: row
+        for name, row in result.rows.items()
+    }
 
 
 class Killed(BaseException):
@@ -35,6 +44,8 @@ class History(RuleBasedStateMachine):
     def start(self):
         self.root, self.numbers = Path(tempfile.mkdtemp()), count(1)
         self.out, self.settings, self.corrections, self.made = Result(self.root / "out"), {}, {}, []
+        self.renamed_places = set()
+        self.renamed = set()
         for name in ("A/q_ED", "A/q_ES", "b"):
             self.add(name)
         self.correct(0, beside=False)
@@ -51,12 +62,32 @@ class History(RuleBasedStateMachine):
         }
 
     def run(self, source="in", **settings):
-        error = infer(self.root / source, self.out.folder, **self.settings | settings).error
+        error = infer(self.root / source, self.out.folder, switch_off=PICTURES, **self.settings | settings).error
         assert error is None
-        if "shards" not in settings and "manifest" not in settings and source == "in":
-            present = {files.digest([path]) for path in self.inputs()}
-            assert present <= {record["input_sha256"] for record in self.records().values()}
+        # A manifest's name stays with the file, and with the image when the file moves.
+        self.renamed |= {files.digest([path]) for path in self.renamed_places if path.exists()}
+        self.renamed_places |= {path for path in self.inputs() if files.digest([path]) in self.renamed}
         self.check()
+        if source == "in" and "shards" not in settings:
+            self.compare_with_a_fresh_folder(settings.get("manifest"))
+
+    def compare_with_a_fresh_folder(self, manifest):
+        """Only a reader's work, the weights and a manifest's names are remembered, and a name that is taken differs."""
+        fresh = infer(self.root / "in", self.root / "fresh", manifest=manifest, switch_off=PICTURES, **self.settings)
+        ours, theirs = rows_by_content(self.out), rows_by_content(fresh)
+        assert theirs.keys() <= ours.keys()
+        others = {name for key, row in ours.items() if key not in theirs for name in (row["case"], row["pair"]) if name}
+        for key, row in theirs.items():
+            if key not in self.renamed and row["case"] not in others | {
+                ours[one]["case"] for one in self.renamed & theirs.keys()
+            }:
+                assert ours[key]["case"] == row["case"]
+            halves = [one for one in theirs if one == key or (row["pair"] and theirs[one]["pair"] == row["pair"])]
+            if all(ours[one]["mask"] == "model" and ours[one]["weights"] == row["weights"] for one in halves):
+                same = row.keys() - {"case", "pair", "message"}
+                assert {column: ours[key][column] for column in same} == {column: row[column] for column in same}
+                assert not any(ours[key][column] for column in ours[key].keys() - row.keys())
+        shutil.rmtree(fresh.folder)
 
     def check(self):
         records, rows = self.records(), self.out.rows
@@ -76,25 +107,47 @@ class History(RuleBasedStateMachine):
             record = json.loads(path.read_text())
             record["result"] |= {"revision": "?", "values": {}}
             path.write_text(json.dumps(record))
-        write_cohort(Recorder(OutputFolder(copy), analysis()))
+        write_cohort(Recorder(OutputFolder(copy)))
         table = Result(copy).table()
         shutil.rmtree(copy)
         return table
 
     @rule(name=NAMES)
     def add(self, name):
-        if not (path := self.root / "in" / f"{name}.nii").exists() and not self.was_used(path):
+        if not (path := self.root / "in" / f"{name}.nii").exists():
             save_stack(path, next(self.numbers), 4 * name.endswith("ES"))
             self.run()
 
-    def was_used(self, path):
-        """Other content at a known case's place is refused, which other tests cover."""
-        used = self.__dict__.setdefault("used", set())
-        return path in used or used.add(path)
+    @rule(pick=PICK)
+    def replace_an_input(self, pick):
+        save_stack(self.inputs()[pick % len(self.inputs())], next(self.numbers), pick % 5)
+        self.run()
+
+    @rule(picks=st.lists(PICK, min_size=2, max_size=3), listed=st.booleans())
+    def swap_inputs(self, picks, listed):
+        paths = list(dict.fromkeys(self.inputs()[pick % len(self.inputs())] for pick in picks))
+        spare = self.root / "spare"
+        for old, new in zip([*paths, spare], [spare, *paths], strict=True):
+            old.rename(new)
+        rows = [
+            f"{case.name},arm{number},{150 + number},70"
+            for number, case in enumerate(find_cases(self.root / "in").cases)
+        ]
+        (self.root / "m.csv").write_text("\n".join(["case,arm,height,weight", *rows]))
+        self.run(**{"manifest": self.root / "m.csv"} if listed else {})
+
+    @rule()
+    def renumber_inputs(self):
+        for number in (3, 2, 1):
+            path = self.root / "in" / f"r{number}.nii"
+            (path if path.exists() else save_stack(path, next(self.numbers), number)).replace(
+                path.with_stem(f"r{number + 1}")
+            )
+        self.run()
 
     @rule(pick=PICK, name=NAMES)
     def rename_a_file(self, pick, name):
-        if not self.was_used(target := self.root / "in" / f"{name}.nii"):
+        if not (target := self.root / "in" / f"{name}.nii").exists():
             target.parent.mkdir(exist_ok=True)
             self.inputs()[pick % len(self.inputs())].rename(target)
             self.run()
@@ -107,7 +160,7 @@ class History(RuleBasedStateMachine):
 
     @rule(skipped=PICK, name=st.sampled_from(["S1", "S2", "b"]))
     def rename_and_exclude_by_manifest(self, skipped, name):
-        cases = [case["case"] for case in find_cases(self.root / "in").cases]
+        cases = [case.name for case in find_cases(self.root / "in").cases]
         cases.pop(skipped % len(cases))
         gone = {
             name
@@ -116,6 +169,9 @@ class History(RuleBasedStateMachine):
         }
         if name not in gone and name not in cases[1:]:
             (self.root / "m.csv").write_text("\n".join(["case,name", f"{cases[0]},{name}", *cases[1:]]))
+            self.renamed_places.add(
+                next(case.image for case in find_cases(self.root / "in").cases if case.name == cases[0])
+            )
             self.run(manifest=self.root / "m.csv")
             assert name in self.out.rows
 

@@ -92,17 +92,17 @@ def test_of_two_corrections_that_differ_the_later_is_used_and_the_case_says_so(d
     mask = correct(done.file("b"), np.s_[:, :, 0])
     row = again(done).rows["b"]
     assert_measures(row, mask)
-    assert row["status"] == "check" and "b_seg.nii.gz and b_seg.nii differ" in row["message"]
+    assert row["status"] == "check" and "Two corrections of this mask differ" in row["message"]
 
 
-def test_a_namesake_that_joins_the_cohort_changes_nothing_for_the_corrected_case(tmp_path):
+def test_a_namesake_that_joins_the_cohort_leaves_the_correction_with_its_image(tmp_path):
     save_stack(tmp_path / "in" / "siteA" / "p1.nii")
     done = infer(tmp_path / "in", tmp_path / "out")
     mask = correct(done.file())
     save_stack(tmp_path / "in" / "siteB" / "p1.nii", 1)
     rows = again(done).rows
-    assert list(rows) == ["p1", "siteB_p1"] and rows["siteB_p1"]["mask"] == "model"
-    assert_measures(rows["p1"], mask)
+    assert list(rows) == ["siteA_p1", "siteB_p1"] and rows["siteB_p1"]["mask"] == "model"
+    assert_measures(rows["siteA_p1"], mask)
 
 
 def test_a_correction_follows_its_input_when_files_are_moved_renamed_or_swapped(tmp_path, done):

@@ -36,5 +36,5 @@ def pair_of(first, second):
     """Join two rows as an ED and an ES file."""
     for name, row in (("first", first), ("second", second)):
         row.name, row.record.details.pair, row.record.details.pair_id = name, "p", "p"
-    join_pairs([first, second], analysis())
+    join_pairs([first, second], lambda _: analysis())
     return first, second

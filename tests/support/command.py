@@ -3,11 +3,11 @@
 from contextlib import redirect_stderr
 from io import StringIO
 
-from custom_components.cli.main import run_segment
+from custom_components.cli.main import run
 from tests.support.running import Result
 
 
 def segment(source, folder, *settings):
     with redirect_stderr(StringIO()):
-        run_segment([str(word) for word in (source, folder, *settings)])
+        run([str(word) for word in ("segment", source, folder, *settings)])
     return Result(folder)

@@ -6,7 +6,9 @@ from typing import Any
 
 from custom_components.common.errors import InputError
 from custom_components.io.datasets.labelled import Item, find_labelled_cases, refuse_leaks, select_split
-from custom_components.io.studies.cases import Survey, with_pairs
+from custom_components.io.files import fingerprint
+from custom_components.io.studies.cases import Survey, join_pairs
+from custom_components.io.studies.description import CaseInput
 
 Sets = Mapping[str, Mapping[str, Any]]
 _KEYS = ("dataset_dir", "data_list", "split_file", "folds", "fold", "file_pattern", "label_coding", "weight")
@@ -50,13 +52,19 @@ def find_test_sets(
         split, coding, contrast, _ = (
             settings.pop(key, None) for key in ("split", "label_coding", "contrast", "weight")
         )
-        for case in with_pairs(select_split(find(**settings), split)):
-            own: Item = {key: prefix + case[key] for key in ("case", "pair") if key in case}
+        entries = select_split(find(**settings), split)
+        own = [CaseInput.of({**entry, "label_coding": coding, "contrast": contrast}) for entry in entries]
+        join_pairs(own)
+        for case, entry in zip(own, entries, strict=True):
+            details, case.name = case.details, prefix + case.name
+            details.patient_id = fingerprint(name, entry["patient"])
+            if details.pair:
+                details.pair, details.pair_id = prefix + details.pair, fingerprint(name, details.pair_id)
             # A list that names the phases may hold each ventricle's ED and ES in files of their own.
-            own |= {"beat": case["patient"]} if case.get("phase") else {}
-            own |= {"test_set": name, "test_set_order": order, "label_coding": coding, "contrast": contrast}
-            cases.append({**case, **own})
-    return Survey(cases, [])
+            details.beat = entry["patient"] if entry.get("phase") else None
+            details.test_set, details.test_set_order = name, order
+        cases += own
+    return Survey(cases)
 
 
 def _each(sets: Sets, defaults: Mapping[str, Any], keys: tuple[str, ...]) -> Iterator[tuple[str, str, dict[str, Any]]]:

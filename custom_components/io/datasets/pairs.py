@@ -65,9 +65,9 @@ def _pairs(root: Path, data_list: object) -> list[Item]:
     cases = find_cases(root, view=kinds.AXIAL).cases
     pairs: list[Item] = []
     alone = []
-    files = [case["image"] for case in cases if isinstance(case["image"], Path)]
+    files = [case.image for case in cases if isinstance(case.image, Path)]
     # The files of a cine's frames pair one by one.
-    split = [case["image"] for case in cases if isinstance(case["image"], SplitImage)]
+    split = [case.image for case in cases if isinstance(case.image, SplitImage)]
     files += [file for image in split if len(image.parts) == 1 for file in image.files]
     for same in group_by((file for file in files if _VIEW.search(layouts.stem(file))), _without_view):
         views = {bool(match["axial"]): file for file in same if (match := _VIEW.search(layouts.stem(file)))}
@@ -76,13 +76,14 @@ def _pairs(root: Path, data_list: object) -> list[Item]:
         else:
             alone.append(_without_view(same[0]).name)
     pairs = _named(pairs)
-    studies = [case for case in cases if "study" in case]
-    short = {case["case"]: case for case in find_cases(root).cases} if studies else {}
+    studies = [case for case in cases if case.study]
+    short = {case.name: case for case in find_cases(root).cases} if studies else {}
     for case in studies:
-        if case["plane"] == kinds.AXIAL and short[case["case"]]["plane"] == kinds.SHORT_AXIS:
-            pairs.append({**case, "sax": short[case["case"]]["image"], "patient": case["case"], "group": ""})
+        sax = short[case.name]
+        if case.series and sax.series and (case.series.plane, sax.series.plane) == (kinds.AXIAL, kinds.SHORT_AXIS):
+            pairs.append({"case": case.name, "image": case.image, "sax": sax.image, "patient": case.name, "group": ""})
         else:
-            alone.append(case["case"])
+            alone.append(case.name)
     if pairs and alone:
         logger.info("Left out, for want of one axial and one short-axis stack: %s.", ", ".join(alone))
     return pairs

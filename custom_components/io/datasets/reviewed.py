@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from custom_components.anatomy.labels import LabelSet
 from custom_components.common.errors import InputError
 from custom_components.io.formats.masks import read_mask
 from custom_components.io.store.case_folder import MODEL, CaseFolder
@@ -39,7 +38,7 @@ def find_reviewed_cases(root: Path) -> list[dict[str, Any]]:
 
 
 def _item(stored: CaseFolder, record: Record) -> dict[str, Any] | None:
-    labels, image = LabelSet(record.class_names) if record.class_names else LabelSet(), find_image(stored, record)
+    labels, image = record.labels, find_image(stored, record)
     scan, review = stored_scan(stored, record, None if stored.file(MODEL).exists() else image), stored.review()
     mask = stored.read_mask(record, scan, labels)
     verdict = review.verdict if review.mask_sha256 == mask.sha256 else None

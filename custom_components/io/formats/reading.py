@@ -1,10 +1,13 @@
 """One reader for every format, and what tells one source from another."""
 
 import hashlib
+import math
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import nibabel as nib
 
 from custom_components.common.errors import InputError
 from custom_components.io.files import digest
@@ -112,3 +115,14 @@ def source_location(source: Source) -> Path:
 def source_part(source: Source) -> str:
     """Tell a source from the others at its location, in a way that adding files to it does not change."""
     return source.identity if isinstance(source, DicomStack) else source.name if isinstance(source, SplitImage) else ""
+
+
+def count_frames(source: Source) -> int:
+    """Count a source's frames, where possible without reading its voxels. One that cannot be read has none."""
+    if isinstance(source, DicomStack):
+        return max(map(len, source.slices), default=0)
+    with suppress(InputError), explaining_damage():
+        if str(source).lower().endswith((".nii", ".nii.gz")):
+            return math.prod(nib.load(str(source)).shape[3:])  # type: ignore[attr-defined]
+        return read_scan(source).voxels.shape[3]
+    return 0

@@ -15,9 +15,10 @@ from custom_components.common.errors import InputError
 from custom_components.io.files import digest, fingerprint, write_bytes, writing
 from custom_components.io.formats.masks import read_mask
 from custom_components.io.formats.nifti import read_nifti, write_nifti
+from custom_components.io.formats.reading import data_files
 from custom_components.io.formats.scan import Scan
 from custom_components.io.store.record import Record, Review
-from custom_components.io.studies.layouts import RECORD_SUFFIX, is_image, is_output
+from custom_components.io.studies.layouts import RECORD_SUFFIX, is_image, is_output, stem
 
 MASK, MODEL, IMAGE, REVIEW, KEPT = "seg.nii.gz", "model.nii.gz", "image.nii.gz", "review.json", "kept"
 SCAR_MASK = "scar.nii.gz"
@@ -59,13 +60,20 @@ class CaseFolder:
     def record(self) -> Record | None:
         """Read the record, if there is a sound one."""
         try:
-            return Record.parse((self.path / f"{self.name}{RECORD_SUFFIX}").read_bytes())
+            return Record.parse((self.path / f"{self.name}{RECORD_SUFFIX}").read_bytes(), self.name)
         except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
             return None
 
     def save(self, record: Record) -> None:
         """Write the record."""
         write_bytes(self.path / f"{self.name}{RECORD_SUFFIX}", record.encode())
+
+    def remove_record(self) -> None:
+        """Remove it, and the folder if nothing else is there."""
+        with writing(self.path):
+            (self.path / f"{self.name}{RECORD_SUFFIX}").unlink()
+            if not self.listing():
+                self.path.rmdir()
 
     def review(self) -> Review:
         """Read the reader's choices."""
@@ -113,6 +121,10 @@ class CaseFolder:
         corrected = bool(self.mask_files()) and not self.holds_only_the_models_mask(record)
         return self.file(REVIEW).exists() or corrected or self._has_readers_scar(record)
 
+    def is_the_models(self, record: Record) -> bool:
+        """Tell whether there is a mask, and no reader has worked on it."""
+        return bool(self.mask_files()) and not self.has_readers_work(record)
+
     def keep(self, files: list[Path]) -> None:
         """Move files into a new numbered folder under ``kept``, where they no longer count."""
         target = next(path for number in count(1) if not (path := self.path / KEPT / str(number)).exists())
@@ -150,12 +162,28 @@ class CaseFolder:
 
     def take_over_from(self, old_name: str) -> None:
         """Rename the files that came with the folder, the record last, so that an interrupted renaming shows."""
+        with writing(self.path):
+            self._rename_corrections(old_name)
         names = [name for name in self.listing() if name.startswith(f"{old_name}_")]
         # A new name may extend the old one, and then the files that are done still start with the latter.
         names = [name for name in names if not (self.name.startswith(f"{old_name}_") and self._is_own(name, old_name))]
         with writing(self.path):
             for name in sorted(names, key=lambda name: name == old_name + RECORD_SUFFIX):
                 (self.path / name).rename(self.file(name.removeprefix(f"{old_name}_")))
+
+    def _rename_corrections(self, old_name: str) -> None:
+        """A reader may have named a correction after the patient, and the case may be renamed to hide that."""
+        for folder, start in (
+            (self.path, f"{old_name}_seg"),
+            *((kept, "seg") for kept in self.path.glob(f"{KEPT}/*/")),
+        ):
+            for file in sorted(filter(is_image, folder.iterdir())):
+                ending = ".seg.nrrd" if file.name.lower().endswith(".seg.nrrd") else file.name[len(stem(file)) :]
+                named = ending == ".seg.nrrd" or file.name.casefold().startswith(start.casefold())
+                named &= not self._is_own(file.name, old_name)
+                if named and file.name != start + ending and not data_files(file):
+                    names = (folder / f"{start}{f'_{number}' * bool(number)}{ending}" for number in count())
+                    file.rename(next(name for name in names if not name.exists()))
 
     def _beside_the_mask(self) -> list[Path]:
         return [self.file(REVIEW), self.file(SCAR_MASK)]

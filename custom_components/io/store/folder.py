@@ -2,21 +2,41 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from filelock import FileLock
 
-from custom_components.common.errors import InputError
+from custom_components.common.errors import InputError, OutputError
 from custom_components.common.settings import as_path
 from custom_components.io.files import write_bytes, writing
 from custom_components.io.store.case_folder import CaseFolder
-from custom_components.io.store.record import Record
+from custom_components.io.store.migration import unlisted_state
+from custom_components.io.store.record import Record, Values
 from custom_components.io.studies.layouts import RECORD_SUFFIX
 
-_NOTES = ".notes.json"
+SET_ASIDE = "set_aside_"
+_STATE = ".folder.json"
 _PROBE_BYTES = 2**16
+
+
+@dataclass
+class FolderState:
+    """What is known of the folder apart from its cases.
+
+    Attributes:
+        written: the files beside the cases that a run wrote. No other is ever replaced or removed.
+        notes: what the latest search said of each series, and of the files that it left out.
+        absent: by name, the ``Details`` of the cases that the latest manifest listed and the search did not find.
+        group_by: the column that a user chose to summarise by.
+    """
+
+    written: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    absent: dict[str, Values] = field(default_factory=dict)
+    group_by: str | None = None
 
 
 class OutputFolder:
@@ -30,10 +50,15 @@ class OutputFolder:
         """Give a case's folder, which need not exist."""
         return CaseFolder(self.path, name)
 
+    def names(self) -> list[str]:
+        """List the folders that may hold a case."""
+        entries = os.scandir(self.path) if self.path.is_dir() else ()
+        return sorted(entry.name for entry in entries if entry.is_dir() and entry.name[0] != ".")
+
     def records(self) -> dict[str, Record]:
         """Read every case's record. A renaming that was interrupted, or done by hand, is completed."""
         records = {}
-        for name in sorted(entry.name for entry in os.scandir(self.path) if entry.is_dir() and entry.name[0] != "."):
+        for name in self.names():
             case = self.case(name)
             if record := case.record() or self._adopted(case):
                 records[name] = record
@@ -62,13 +87,41 @@ class OutputFolder:
         with self._lock(".masks.lock"):
             yield
 
-    def notes(self) -> list[str]:
-        """Give what the latest search said of the files that it left out, and of each series."""
-        return json.loads((self.path / _NOTES).read_bytes()) if (self.path / _NOTES).exists() else []
+    def state(self) -> FolderState:
+        """Read it. To change it, hold the cohort's lock."""
+        with suppress(FileNotFoundError):
+            return FolderState(**json.loads((self.path / _STATE).read_bytes()))
+        return FolderState(**unlisted_state(self.path))
 
-    def save_notes(self, lines: list[str]) -> None:
-        """Replace the notes."""
-        write_bytes(self.path / _NOTES, json.dumps(lines).encode())
+    def save_state(self, state: FolderState) -> None:
+        """Write it."""
+        write_bytes(self.path / _STATE, json.dumps(asdict(state)).encode())
+
+    def claim(self, state: FolderState, *names: str) -> None:
+        """Note that a run writes these files, unless one of them is somebody else's."""
+        new = [name for name in names if name not in state.written]
+        if taken := [name for name in new if (self.path / name).exists()]:
+            raise OutputError(f"{self.path / taken[0]} is in the way, and no run wrote it. Move it, and run again.")
+        if new:
+            state.written += new
+            self.save_state(state)
+
+    @contextmanager
+    def replacing_files(self, state: FolderState) -> Iterator[Callable[[str], Path]]:
+        """Give the path for each file that is written, and then remove those of earlier runs that were not."""
+        fresh = []
+
+        def file(name: str) -> Path:
+            self.claim(state, name)
+            fresh.append(name)
+            return self.path / name
+
+        yield file
+        with writing(self.path):
+            for name in set(state.written).difference(fresh).intersection(os.listdir(self.path)):
+                (self.path / name).unlink()
+        state.written = fresh
+        self.save_state(state)
 
     @contextmanager
     def _lock(self, name: str) -> Iterator[None]:
@@ -85,8 +138,11 @@ class OutputFolder:
         if len(names) != 1 or names[0] == case.name + RECORD_SUFFIX:
             return None
         try:
-            Record.parse(Path(case.path, names[0]).read_bytes())
+            record = Record.parse(Path(case.path, names[0]).read_bytes(), case.name)
         except (ValueError, KeyError, TypeError):
             return None
         case.take_over_from(names[0].removesuffix(RECORD_SUFFIX))
-        return case.record()
+        if not case.name.startswith(SET_ASIDE):
+            record.details.given_name, record.path = case.name, None
+            case.save(record)
+        return record

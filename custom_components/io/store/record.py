@@ -5,40 +5,14 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from custom_components.anatomy.flags import Flag
+from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.views import SHORT_AXIS
 from custom_components.common.errors import InputError
-from custom_components.io.store.migration import from_format_1
+from custom_components.io.store.migration import from_format_1, from_format_2
+from custom_components.io.studies.description import Details
 
-RECORD_FORMAT = 2
+RECORD_FORMAT = 3
 Values = dict[str, Any]
-
-
-@dataclass
-class Details:
-    """What the search and the manifest say of a case.
-
-    Attributes:
-        pair, pair_id: the name that an ED and an ES file share, and what tells them from another pair of that name.
-        patient_id: what the scans of one patient share. It is a hash, and no name.
-        columns: the manifest's other cells.
-        renamed: the manifest gave the name, perhaps because the file's own identifies the patient.
-        test_set, test_set_order, beat: in an evaluation; cases with one ``beat`` are phases of one heartbeat.
-    """
-
-    pair: str | None = None
-    pair_id: str | None = None
-    height_cm: float | None = None
-    weight_kg: float | None = None
-    ed_frame: int | None = None
-    es_frame: int | None = None
-    columns: dict[str, str] = field(default_factory=dict)
-    group: str | None = None
-    kind: str | None = None
-    patient_id: str | None = None
-    renamed: bool = False
-    test_set: str | None = None
-    test_set_order: int = 0
-    beat: str | None = None
 
 
 @dataclass
@@ -47,7 +21,7 @@ class Result:
 
     Attributes:
         revision: see :meth:`CaseFolder.revision`.
-        recipe: the measures, checks, writers and details that it was derived with; empty if the input was not at hand.
+        made_with: a hash of the release, the analysis and the details; empty if the input was not at hand.
         mask_sha256: of the labels that were measured.
         values: by column. Keys that start with ``_`` are for pairs and pages, and stay out of the tables.
         files: what the writers made, without the case's name.
@@ -55,7 +29,7 @@ class Result:
     """
 
     revision: str = ""
-    recipe: str = ""
+    made_with: str = ""
     mask_sha256: str = ""
     values: Values = field(default_factory=dict)
     flags: list[Flag] = field(default_factory=list)
@@ -73,11 +47,14 @@ class Record:
         place, stamp: hashes of where the input lay, and of its files' sizes and dates, which spare reading it again.
         path: from the output folder to the input. A renamed case keeps none.
         scan: the input's facts, so that a corrected mask can be measured without it.
+        kind: what the scan was taken for when its bundle was chosen: empty if unknown, None if not recorded.
+        settings: the config's entries that decide the mask.
+        analysis: the config of the measures, checks and writers that the case was last run with.
         mask_sha256: of the model's labels. Empty until there are any.
         scar_sha256: of the model's scar, if it sought any.
         model_phases, model_curves_ml: what a reader saw before correcting, which tells the corrected frames.
         made_files: what was written with the mask.
-        excluded: the latest manifest left the case out.
+        excluded: the latest manifest left the case out, or another image took its place.
         failure: why the input could not be used.
     """
 
@@ -87,10 +64,12 @@ class Record:
     path: str | None = None
     scan: Values = field(default_factory=dict)
     bundle: str = ""
+    kind: str | None = None
     release: str = ""
     made: str = ""
     weights_sha256: str = ""
     settings: Values = field(default_factory=dict)
+    analysis: Values = field(default_factory=dict)
     view: str = SHORT_AXIS
     class_names: list[str] = field(default_factory=list)
     mask_sha256: str = ""
@@ -107,13 +86,20 @@ class Record:
     failure: str | None = None
     result: Result = field(default_factory=Result)
 
+    @property
+    def labels(self) -> LabelSet:
+        """The classes of its mask."""
+        return LabelSet(self.class_names) if self.class_names else LabelSet()
+
     @classmethod
-    def parse(cls, content: bytes) -> Self:
-        """Read a record of any release up to this one."""
+    def parse(cls, content: bytes, name: str) -> Self:
+        """Read the record of the case ``name``, of any release up to this one."""
         fields = json.loads(content)
         if fields["format"] > RECORD_FORMAT:
             raise InputError("The output folder was written by a later release. Upgrade, or choose another output_dir.")
-        fields = from_format_1(fields) if fields.pop("format") == 1 else fields
+        version = fields.pop("format")
+        fields = from_format_1(fields) if version == 1 else fields
+        fields = from_format_2(fields, name) if version <= 2 else fields
         result = fields.pop("result")
         result["flags"] = [Flag(**flag) for flag in result["flags"]]
         return cls(**{**fields, "details": Details(**fields["details"]), "result": Result(**result)})

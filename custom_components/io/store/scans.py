@@ -1,5 +1,6 @@
 """A stored case's scan, for when its input is not part of the run."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,15 +12,30 @@ from custom_components.io.formats.reading import is_plain, read_scan, source_dig
 from custom_components.io.formats.scan import Scan
 from custom_components.io.store.case_folder import IMAGE, MASK, MODEL, CaseFolder
 from custom_components.io.store.record import Record, Values
+from custom_components.io.studies.description import Details
+from custom_components.io.studies.manifest import BODY_RANGES
 
 _ARRAYS = ("world_from_voxel", "slice_positions_mm")
 _PLAIN = ("flags", "heartbeat", "frame_interval_s", "cycle_s")
 
 
-def facts_of(scan: Scan) -> Values:
+def facts_of(scan: Scan, details: Details) -> Values:
     """Give what measuring a mask needs of its scan, and its header does not hold exactly."""
     arrays = {key: getattr(scan, key).tolist() for key in _ARRAYS if getattr(scan, key) is not None}
-    return {**arrays, **{key: getattr(scan, key) for key in _PLAIN}}
+    bsa_m2 = body_surface_area_m2(details.height_cm or scan.height_cm, details.weight_kg or scan.weight_kg)
+    return {**arrays, **{key: getattr(scan, key) for key in _PLAIN}, "bsa_m2": bsa_m2}
+
+
+def body_surface_area_m2(height_cm: float | None, weight_kg: float | None) -> float | None:
+    """Apply Mosteller's formula, unless a value is missing or is a placeholder that no patient has.
+
+    >>> body_surface_area_m2(180, 80)
+    2.0
+    """
+    (shortest, tallest), (lightest, heaviest) = BODY_RANGES.values()
+    if height_cm and weight_kg and shortest <= height_cm <= tallest and lightest <= weight_kg <= heaviest:
+        return math.sqrt(height_cm * weight_kg / 3600)
+    return None
 
 
 def find_image(case: CaseFolder, record: Record) -> Path | None:
