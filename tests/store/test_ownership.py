@@ -1,5 +1,6 @@
 """A row belongs to its input, a file to whoever wrote it, and a case to the settings that it was run with."""
 
+import errno
 import importlib
 import json
 import sys
@@ -121,3 +122,14 @@ def test_a_folder_cannot_make_a_review_run_its_code(tmp_path, plug_in, monkeypat
     monkeypatch.syspath_prepend(result.folder)
     row = edited_and_undone(result.folder, "a")
     assert row["status"] == "check" and "Mine was part of this case's run" in row["message"] and not ran.exists()
+
+
+@pytest.mark.parametrize(("code", "error"), [(errno.ENOSYS, None), (errno.ENOLCK, "cannot lock files")])
+def test_a_file_system_without_locks_works_or_is_named(tmp_path, monkeypatch, code, error):
+    def refuse(*_):
+        raise OSError(code, "No locks")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    for _ in range(2):
+        found = infer(save_stack(tmp_path / "a.nii"), tmp_path / "out").error
+        assert error in found if error else found is None

@@ -1,5 +1,6 @@
 """The output folder as a whole: its cases, its locks, and whether it can be written."""
 
+import errno
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -127,7 +128,12 @@ class OutputFolder:
     def _lock(self, name: str) -> Iterator[None]:
         lock = self._locks[name]
         with writing(self.path):
-            lock.acquire(poll_interval=0.002)
+            try:
+                lock.acquire(poll_interval=0.002)
+            except OSError as error:
+                if error.errno in (errno.ENOLCK, errno.EOPNOTSUPP):
+                    raise OutputError(f"The file system of {self.path} cannot lock files. Use another one.") from error
+                raise
         try:
             yield
         finally:
