@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 OUTPUT ?= output/demo
 
-.PHONY: demo test pytest lint benchmark
+PAGES := custom_components/reports/assets custom_components/review/assets
+NODE_BIN := tools/js/node_modules/.bin
+
+.PHONY: demo test pytest lint lint-pages benchmark
 
 demo: .venv/.runtime
 	$(BIN)/python -m custom_components $(if $(INPUT),segment "$(INPUT)",demo --output) "$(OUTPUT)"
@@ -16,10 +19,23 @@ pytest: .venv/.test
 benchmark: .venv/.test
 	$(BIN)/python -m tests.benchmarks.speed "$(ACDC)" "$(CINE)"
 
-lint: .venv/.test
+lint: .venv/.test lint-pages
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+ifeq ($(shell command -v npm),)
+lint-pages:
+	@echo "Skipped the linter, formatter and type check of the pages' JavaScript: they need Node.js and npm."
+else
+lint-pages: $(NODE_BIN)/tsc
+	$(NODE_BIN)/biome ci --colors off --error-on-warnings --config-path tools/js $(PAGES)
+	$(NODE_BIN)/tsc --project tools/js
+endif
+
+$(NODE_BIN)/tsc: tools/js/package-lock.json
+	cd tools/js && npm ci
+	touch $@
 
 .venv/.runtime: setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,5 +1,6 @@
 """The cohort's HTML page. It holds its own code and numbers, and loads a case's files only to show the case."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -27,9 +28,10 @@ def write_page(
     labels: LabelSet,
     notes: Sequence[str],
     evaluation: Mapping[str, TestSet],
+    group_by: str | None = None,
 ) -> None:
     """Write the page, with failed and flagged cases first."""
-    content = cohort_content(rows, columns, labels, notes, evaluation)
+    content = cohort_content(rows, columns, labels, notes, evaluation, group_by)
     write_bytes(path, render_page("Cardiac MR results", content, (*SHARED_ASSETS, _OFFLINE)).encode())
 
 
@@ -41,7 +43,8 @@ def render_page(title: str, content: Mapping[str, Any], assets: tuple[Path, ...]
 
 @cache
 def _joined(assets: tuple[Path, ...], suffix: str) -> str:
-    return "\n".join(path.read_text(encoding="utf-8") for path in assets if path.suffix == suffix)
+    text = "\n".join(path.read_text(encoding="utf-8") for path in assets if path.suffix == suffix)
+    return re.sub(r"^import [^;]+;\n", "", text, flags=re.MULTILINE)
 
 
 @cache

@@ -2,14 +2,19 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from numbers import Real
 from typing import Any
 from urllib.parse import quote
 
 from custom_components.anatomy.labels import LabelSet
+from custom_components.common import grouping
 from custom_components.measures.base import Column
 from custom_components.reports.evaluation import TestSet
 from custom_components.reports.row import Row
+from custom_components.reports.statistics import describe, few_labels, groups_of, one_per_patient
+from custom_components.reports.subjects import Subject, subjects_of
+from custom_components.reports.tables import subject_table
 from custom_components.writers.page_data import CONTOURS
 
 PICTURES = (".png", ".gif")
@@ -25,12 +30,21 @@ def cohort_content(
     labels: LabelSet,
     notes: Sequence[str],
     evaluation: Mapping[str, TestSet],
+    group_by: str | None = None,
 ) -> dict[str, Any]:
-    """Give all but the cases' images and masks."""
+    """Give all but the cases' images and masks. The summary starts on ``group_by``, a column of ``subjects.csv``."""
     lone = any(row.values.get("frames") == 1 and not row.partner for row in rows)
-    listed = (*_LISTED, *(_LISTED_WITHOUT_A_BEAT if lone else ()))
+    listed, cohort = (*_LISTED, *(_LISTED_WITHOUT_A_BEAT if lone else ())), subjects_of(rows)
+    own = [subject.listed() for subject in cohort]
+    labelled = {key: few_labels([one.get(key, "") for one in own]) for key in dict.fromkeys(chain(*own))}
+    if group_by:
+        chosen = [str(one.get(group_by) or "") for one in subject_table(cohort, columns)[0]]
+        labelled[group_by := group_by.removeprefix("manifest_")] = chosen
     return {
-        "rows": [row_content(row, columns) for row in sorted(rows, key=lambda row: row.name)],
+        "subjects": [subject_content(subject, columns) for subject in cohort],
+        "everyone": _groups(cohort, ["All"] * len(cohort), columns),
+        "groupings": [{"by": by, "groups": _groups(cohort, labelled[by], columns)} for by in labelled],
+        "group_by": group_by,
         "columns": [{**column._asdict(), "listed": column.key in listed} for column in (*columns, _DICE)],
         "structures": [{**one._asdict(), "colour": "#" + bytes(one.colour).hex()} for one in labels],
         "notes": list(notes),
@@ -38,29 +52,42 @@ def cohort_content(
     }
 
 
+def subject_content(subject: Subject, columns: Sequence[Column]) -> dict[str, Any]:
+    """Give one subject, with its cases. What is empty is left out, which keeps a large cohort's page small."""
+    flags = [
+        {"text": flag.text, "slice": flag.slice, "frame": flag.frame, "member": member}
+        for member, row in enumerate(subject.rows)
+        for flag in row.flags
+    ]
+    same = grouping.group_by(flags, lambda flag: (flag["text"], flag["slice"] is None or flag["member"]))
+    content = {
+        "name": subject.name.encode(errors="replace").decode(),
+        "status": subject.status,
+        "verdict": subject.review,
+        "note": subject.cells()["review_note"],
+        "corrected": any(row.values.get("mask") == "corrected" for row in subject.rows),
+        "older": any(row.older for row in subject.rows),
+        "flags": [first for first, *_ in same],
+        "listed": subject.listed(),
+        "rows": [row_content(row, columns) for row in subject.rows],
+    }
+    return {key: value for key, value in content.items() if value} | {"values": _cells(subject.numbers, columns)}
+
+
 def row_content(row: Row, columns: Sequence[Column]) -> dict[str, Any]:
-    """Give one case. What is empty is left out, which keeps a large cohort's page small."""
-    record, dice = row.record, [score["dice"] for score in row.scores if score["reference_ml"]]
-    values = {**row.values, "dice": sum(dice) / len(dice) if dice else None}
-    cells = {column.key: _cell(values.get(column.key), column) for column in (*columns, _DICE)}
+    """Give what is a case's own, and not its subject's."""
+    record = row.record
     files = [name for name in (*record.result.files, *record.made_files) if name.endswith((*PICTURES, ".js"))]
     content = {
         "id": address_of(row.name),
         "name": row.name.encode(errors="replace").decode(),
-        "status": row.status,
         "cause": row.message if row.failure or row.missing else None,
-        "flags": [{"text": one.text, "slice": one.slice, "frame": one.frame} for one in row.flags],
+        "missing": row.missing,
         "notes": row.notes,
-        "values": {key: cell for key, cell in cells.items() if cell is not None},
-        "listed": row.listed(),
-        "pair": row.pair if row.partner else None,
-        "partner": row.partner and address_of(row.partner),
+        "values": row.pair and not row.partner and _cells(row.values, columns),
         "phase": row.phase,
-        "verdict": row.review.verdict,
-        "note": row.review.note,
         "corrected": row.values.get("mask") == "corrected",
-        "older": row.older,
-        "view": record.view,
+        "plane": record.view,
         "made": record.made[:10],
         "release": record.release,
         "bundle": record.bundle,
@@ -74,6 +101,25 @@ def row_content(row: Row, columns: Sequence[Column]) -> dict[str, Any]:
 def address_of(name: str) -> str:
     """Give a name as part of a URL, even if the file system holds it in bytes that are no text."""
     return quote(name, safe="", errors="surrogateescape")
+
+
+def _groups(cohort: Sequence[Subject], labels: Sequence[str], columns: Sequence[Column]) -> list[dict[str, Any]]:
+    """Subjects are given by their places in the cohort. One is ``spare`` where a better scan gives the measure."""
+    places, groups = {subject: place for place, subject in enumerate(cohort)}, []
+    for name, group in groups_of(cohort, labels).items():
+        measures = {}
+        for column in (*columns, _DICE):
+            if column.quantity and (held := set(one_per_patient(group, column.key))):
+                found = describe([one for one in group if one in held], column.key)
+                spare = [places[one] for one in group if one not in held and column.key in one.numbers]
+                measures[column.key] = {key: _cell(value, column) for key, value in found.items()} | {"spare": spare}
+        members, patients = [places[one] for one in group], len({one.patient_id for one in group})
+        groups.append({"name": name, "subjects": members, "patients": patients, "measures": measures})
+    return groups
+
+
+def _cells(values: Mapping[str, Any], columns: Sequence[Column]) -> dict[str, float | str]:
+    return {one.key: cell for one in (*columns, _DICE) if (cell := _cell(values.get(one.key), one)) is not None}
 
 
 def _cell(value: Any, column: Column) -> float | str | None:

@@ -1,29 +1,44 @@
-"""A row for each cine, pair or lone stack, and their summary by group."""
+"""A row for each cine, pair or lone stack and the patient whose it is."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-import numpy as np
-
+from custom_components.anatomy.views import SHORT_AXIS
 from custom_components.common.grouping import group_by
 from custom_components.io.store.record import Values
-from custom_components.measures.base import Column
 from custom_components.reports.row import CHECK, OK, WORST_FIRST, Row
 
 TEXT_COLUMNS = ("subject", "status", "message")
-ORIGIN_COLUMNS = ("cases", "kind", "sides_from", "mask", "review", "review_note", "bundle", "weights")
-STATISTICS = ("n", "n_check", "mean", "sd", "median", "q1", "q3", "min", "max")
+ORIGIN_COLUMNS = ("patient", "cases", "kind", "sides_from", "mask", "review", "review_note", "bundle", "weights")
 _VERDICTS_WORST_FIRST = ("rejected", None, "accepted")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Subject:
-    """A case, or the cases of a pair with ED first."""
+    """A case, or the cases of a pair with ED first. ``patient`` is the name that all of a patient's subjects share."""
 
     name: str
     rows: list[Row]
+    patient: str = ""
+
+    @cached_property
+    def patient_id(self) -> str:
+        """What tells its patient from all others."""
+        return self.rows[0].record.details.patient_id or self.name
 
     @property
+    def counts(self) -> bool:
+        """Whether it enters a summary: it is measured, and was not rejected."""
+        return self.status in (OK, CHECK) and self.review != "rejected"
+
+    @property
+    def rank(self) -> int:
+        """Which of a patient's scans gives a measure, the lowest first: a short-axis cine, a pair, any other."""
+        first = self.rows[0]
+        return 0 if first.record.view == SHORT_AXIS and first.values.get("frames", 1) > 1 else 1 if first.partner else 2
+
+    @cached_property
     def status(self) -> str:
         """That of its worse half."""
         return min((row.status for row in self.rows), key=WORST_FIRST.index)
@@ -43,6 +58,12 @@ class Subject:
         confidences = [row.values["confidence"] for row in self.rows if "confidence" in row.values]
         return values | ({"confidence": sum(confidences) / len(confidences)} if confidences else {})
 
+    @cached_property
+    def numbers(self) -> Values:
+        """Its values and, in an evaluation, its mean Dice."""
+        dice = [score["dice"] for row in self.rows for score in row.scores if score["reference_ml"]]
+        return self.values | ({"dice": sum(dice) / len(dice)} if dice else {})
+
     @property
     def message(self) -> str:
         """What both halves say, and then what each says alone under its name."""
@@ -58,6 +79,7 @@ class Subject:
             **self.values,
             **{key: _joined([one.get(key) for one in own]) for key in ("review_note", "bundle", "weights")},
             **{"subject": self.name, "status": self.status, "message": self.message, "review": self.review},
+            "patient": self.patient,
             "cases": _joined([row.name for row in self.rows]),
             "kind": self.rows[0].record.details.kind,
             "mask": min((one["mask"] for one in own if "mask" in one), default=None),
@@ -66,7 +88,7 @@ class Subject:
     def listed(self) -> dict[str, str]:
         """Give what the manifest or the data set says of it. Where the halves differ, that is both, ED first."""
         own = [row.listed() for row in self.rows]
-        return {key: _joined([one.get(key) for one in own]) for keys in own for key in keys}
+        return {key: _joined([one.get(key) for one in own]) for keys in own for key in keys if key != "patient"}
 
 
 def subjects_of(rows: Sequence[Row]) -> list[Subject]:
@@ -83,31 +105,13 @@ def subjects_of(rows: Sequence[Row]) -> list[Subject]:
         while name in taken:
             name = f"{name}_pair"
         subjects.append(Subject(name or halves[0].name, sorted(halves, key=lambda row: row.phase != "ED")))
-    return sorted(subjects, key=lambda subject: subject.name)
-
-
-def summarise(cells: Sequence[Values], columns: Sequence[Column], by: str) -> list[Values]:
-    """Give the ``STATISTICS`` of each measure in each group of the subjects' unrounded cells.
-
-    Subjects that failed or were rejected are left out. Bundles are kept apart: one patient's cine and
-    late-enhancement stack are not two patients.
-    """
-    counted = [one for one in cells if one["status"] in (OK, CHECK) and one["review"] != "rejected"]
-    lines = []
-    for group in group_by(counted, lambda one: (one.get(by) or "", one["bundle"])):
-        for column in (column for column in columns if column.quantity):
-            if held := [one for one in group if one.get(column.key) is not None]:
-                line = {"bundle": group[0]["bundle"], by: group[0].get(by) or "", "measure": column.key}
-                line |= {"unit": column.unit, "n": len(held), "n_check": sum(one["status"] == CHECK for one in held)}
-                found = _statistics(np.array([one[column.key] for one in held], float))
-                lines.append(line | {key: column.rounded(value) for key, value in found.items()})
-    return sorted(lines, key=lambda line: (str(line[by]), line["bundle"]))
-
-
-def _statistics(values: np.ndarray) -> dict[str, float | None]:
-    ranked = np.interp(np.linspace(0, len(values) - 1, 5), np.arange(len(values)), np.sort(values)).tolist()
-    spread = float(values.std(ddof=1)) if len(values) > 1 else None
-    return {"mean": values.mean(), "sd": spread, **dict(zip(("min", "q1", "median", "q3", "max"), ranked, strict=True))}
+    subjects.sort(key=lambda subject: subject.name)
+    for scans in group_by(subjects, lambda subject: subject.patient_id):
+        given = (row.record.details.columns.get("patient") for subject in scans for row in subject.rows)
+        patient = next(filter(None, given), min((subject.name for subject in scans), key=len))
+        for subject in scans:
+            subject.patient = patient
+    return subjects
 
 
 def _joined(texts: Sequence[str | None]) -> str:

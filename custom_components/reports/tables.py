@@ -8,6 +8,7 @@ from custom_components.io.store.record import Values
 from custom_components.measures.base import Column
 from custom_components.reports import subjects
 from custom_components.reports.row import ORIGIN_COLUMNS, TEXT_COLUMNS, Row
+from custom_components.reports.statistics import STATISTICS, describe, groups_of, one_per_patient
 from custom_components.reports.subjects import Subject
 
 
@@ -30,18 +31,24 @@ def write_subjects(path: Path, cohort: Sequence[Subject], columns: Sequence[Colu
 
 
 def write_groups(path: Path, cohort: Sequence[Subject], columns: Sequence[Column], by: str) -> None:
-    """Write a row for each group and measure. The first column is ``by``."""
-    cells = subject_table(cohort, columns)[0]
-    keys = ["bundle", "measure", "unit", *subjects.STATISTICS]
+    """Write a row for each group and measure, in which a patient counts once. The first column is ``by``."""
+    keys, lines = ["bundle", "measure", "unit", *STATISTICS], []
     heading = f"manifest_{by}" if by in keys[1:] else by
-    lines = subjects.summarise([one | {heading: one.get(by)} for one in cells], columns, heading)
+    for label, group in groups_of(
+        cohort, [str(one.get(by) or "") for one in subject_table(cohort, columns)[0]]
+    ).items():
+        for column in columns:
+            if column.quantity and (held := one_per_patient(group, column.key)):
+                bundles = "; ".join(sorted({row.record.bundle for one in held for row in one.rows}))
+                line = {heading: label, "bundle": bundles, "measure": column.key, "unit": column.unit}
+                lines.append(line | {key: column.rounded(value) for key, value in describe(held, column.key).items()})
     write_csv(path, lines, list(dict.fromkeys([heading, *keys])))
 
 
 def _table(
     rows: Sequence[Row] | Sequence[Subject], before: Sequence[str], columns: Sequence[Column], after: Sequence[str]
 ) -> tuple[list[Values], list[str]]:
-    """A manifest's column whose name is taken is led by ``manifest_``."""
+    """A manifest's column whose name is taken is prefixed with ``manifest_``."""
     cells = [row.cells() for row in rows]
     held = dict.fromkeys(key for one in cells for key in one)
     numbers = [column.key for column in columns if not column.optional or column.key in held]

@@ -2,15 +2,15 @@
 
 import json
 import os
-from collections.abc import Mapping
 from typing import Any
 
 from custom_components.io.store.record import Record
 from custom_components.pipeline.recording import Recorder
 from custom_components.pipeline.rows import cohort_rows
 from custom_components.reports.evaluation import TestSet
-from custom_components.reports.page_content import cohort_content, row_content
+from custom_components.reports.page_content import cohort_content, subject_content
 from custom_components.reports.plots import PLOTS
+from custom_components.reports.subjects import subjects_of
 
 
 class _Trusting(Recorder):
@@ -55,13 +55,15 @@ class Catalogue:
         rows = cohort_rows(_Trusting(self.folder, self.analysis), records)
         return cohort_content(rows, self.analysis.columns, self.analysis.labels, self.folder.notes(), self.evaluation())
 
-    def rows_around(self, name: str, record: Record) -> list[dict[str, Any]]:
-        """Give a case's row by ``record``, and its partner's, whose EF rests on it too."""
+    def subject_of(self, name: str, record: Record) -> dict[str, Any]:
+        """Give the subject that a case is, or is half of, by ``record``."""
         pair_id, records = record.details.pair_id, {name: record}
         for other, (_, known) in list(self._known.items()) if pair_id else ():
             if other != name and known and known.details.pair_id == pair_id and (latest := self.record(other)):
                 records[other] = latest
-        return self._rows(records)
+        subjects = subjects_of(cohort_rows(_Trusting(self.folder, self.analysis), dict(sorted(records.items()))))
+        subject = next(one for one in subjects if any(row.name == name for row in one.rows))
+        return subject_content(subject, self.analysis.columns)
 
     def evaluation(self) -> dict[str, TestSet]:
         """Read the summary of an evaluation, if the folder holds one."""
@@ -75,7 +77,3 @@ class Catalogue:
         structures = [one.key for one in self.analysis.labels.in_table_order() if one.key in summary]
         plots = [file for plot in PLOTS if (self.folder.path / (file := f"{name}_{plot}.png")).exists()]
         return TestSet(summary, structures, plots)
-
-    def _rows(self, records: Mapping[str, Record]) -> list[dict[str, Any]]:
-        rows = cohort_rows(_Trusting(self.folder, self.analysis), records)
-        return [row_content(row, self.analysis.columns) for row in rows]

@@ -115,7 +115,7 @@ class ReviewSession:
     def _state(self, one: OpenCase) -> Content:
         return {
             "revision": one.revision,
-            "rows": self.catalogue.rows_around(one.stored.name, one.record),
+            "subject": self.catalogue.subject_of(one.stored.name, one.record),
             "mask": packed_mask(one.case),
             "chosen": {"ED": one.review.ed_frame, "ES": one.review.es_frame},
             "note": one.review.note,

@@ -45,8 +45,8 @@ def column(page, number):
     return page.locator(f"#cohort tbody td:nth-child({number})").all_text_contents()
 
 
-def report(folder, rows, columns=(), notes=()):
-    write_page(folder / "report.html", rows, [*analysis().columns, *columns], analysis().labels, notes, {})
+def report(folder, rows, columns=(), notes=(), group_by=None):
+    write_page(folder / "report.html", rows, [*analysis().columns, *columns], analysis().labels, notes, {}, group_by)
     return (folder / "report.html").as_uri()
 
 
@@ -224,10 +224,12 @@ def test_the_summary_groups_any_measure_and_counts_a_pair_once(tmp_path, page):
     for one in pair:
         one.values["own_mm"], one.record.details.columns = 9.0, {"site": "<b>"}
     rows = [row("a", "north", 1.0), row("b", "north", 3.0), row("c", "north", 50.0, review=Review(verdict="rejected"))]
-    show(page, report(tmp_path, [*rows, *pair], [Column("own_mm", "Own", "mm", 2)]) + "#view=summary")
-    page.select_option("#by", "site")
+    show(page, report(tmp_path, [*rows, *pair], [Column("own_mm", "Own", "mm", 2)], group_by="site") + "#view=summary")
     assert page.locator("#groups thead th").all_text_contents()[1:] == ["All n = 3", "<b> n = 1", "north n = 2"]
     assert page.locator("[data-key=own_mm] td").all_text_contents() == ["4.33 ± 4.16", "9.00", "2.00 ± 1.41"]
+    page.select_option("#by", label="nothing")
+    page.reload()
+    assert page.locator("#groups thead th").all_text_contents()[1:] == ["All n = 3"]
     page.click("[data-key=own_mm] button")
     page.locator("svg[aria-label=Own] circle", has_text="b").click()
     assert page.inner_text("h1") == "b" and measure(page, "own_mm") == 3

@@ -1,110 +1,194 @@
-// The page as a whole. Its address holds the view, so Reload, Back and a copied link all lead to the same place.
+// The page as a whole. Its address holds the screen, so Reload, Back and a copied link all lead to the same place.
+
+import { Cohort } from "./cohort.js";
+import { button, fill, h, messageOf, showDialog } from "./dom.js";
+import { ListScreen } from "./list_screen.js";
+import { SummaryScreen } from "./summary_screen.js";
+
+/** @import { Subject } from "./content.js" */
+/** @import { Place, Screen, Source } from "./page.js" */
 
 const PICKERS = "select, [type=range]";
 
-class App {
-  /** `source` gives a case's data and files; `CaseKind` is the class that shows a case. */
-  constructor(source, CaseKind) {
-    Object.assign(this, { source, CaseKind, title: document.title, order: null, view: null });
-    this.cohort = new Cohort(JSON.parse(document.getElementById("content").textContent));
-    this.tabs = h("nav", { "aria-label": "Views" });
-    this.heading = h("div", { class: "heading" });
-    this.main = h("main");
-    this.toast = h("div", { id: "toast", role: "status" });
+export class App {
+  title = document.title;
+  cohort = new Cohort(JSON.parse(document.getElementById("content")?.textContent ?? ""));
+  tabs = h("nav", { "aria-label": "Views" });
+  heading = h("div", { class: "heading" });
+  main = h("main");
+  toast = h("div", { id: "toast", role: "status" });
+  /** @type {Screen | undefined} */
+  screen;
+  /**
+   * The case that was open last.
+   * @type {string | undefined}
+   */
+  lastCase;
+  /**
+   * The list's order, by each subject's first case.
+   * @type {string[] | undefined}
+   */
+  #order;
+  #toastTimer = 0;
+  #lastInput = "";
+
+  /**
+   * @param {Source} source
+   * @param {(app: App, place: Place, subject: Subject) => Screen} caseScreen
+   */
+  constructor(source, caseScreen) {
+    this.source = source;
+    this.caseScreen = caseScreen;
     const help = button("Keys", "?", () => this.showKeys());
     document.body.append(h("header", { id: "top" }, this.tabs, this.heading, help), this.main, this.toast);
     addEventListener("popstate", () => this.route());
     addEventListener("keydown", (event) => this.press(event));
     // A control that was set with the mouse gives up the focus, or the arrow keys would go on setting it.
-    for (const type of ["pointerdown", "keydown"]) addEventListener(type, () => (this.lastInput = type), true);
-    addEventListener(
-      "change",
-      ({ target }) => this.lastInput === "pointerdown" && target.matches(PICKERS) && target.blur(),
-    );
+    for (const type of ["pointerdown", "keydown"]) addEventListener(type, () => (this.#lastInput = type), true);
+    addEventListener("change", ({ target }) => {
+      if (this.#lastInput === "pointerdown" && target instanceof HTMLElement && target.matches(PICKERS)) target.blur();
+    });
     this.route();
   }
 
+  /** @returns {Place} */
   get place() {
     return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   }
 
-  address(place) {
-    return `#${new URLSearchParams(Object.entries(place).filter(([, value]) => value != null && value !== ""))}`;
-  }
-
-  /** Give the address of another view, which keeps the list's filter and order. */
+  /**
+   * Give the address of another screen, which keeps the list's filter and order.
+   * @param {Place} place
+   */
   addressOf(place) {
     const { filter, sort } = this.place;
-    return this.address({ ...place, filter, sort });
+    return hashOf({ filter, sort, ...place });
   }
 
+  /** @param {Place} place */
   go(place) {
     history.pushState(null, "", this.addressOf(place));
     this.route();
   }
 
-  /** Note a change within the view, without a step for Back. */
+  /**
+   * Note a change within the screen, without a step for Back.
+   * @param {Place} changes
+   */
   remember(changes) {
-    history.replaceState(null, "", this.address({ ...this.place, ...changes }));
+    history.replaceState(null, "", hashOf({ ...this.place, ...changes }));
+    this.showTabs();
   }
 
   route() {
-    const place = this.place;
-    const name = place.case != null ? "case" : place.view === "summary" ? "summary" : "list";
-    this.view?.close?.();
+    const { place } = this;
+    this.screen?.close?.();
     this.say("");
     fill(this.heading);
     document.title = this.title;
-    document.body.dataset.view = name;
-    const tab = (label, view, own) =>
-      h("a", { href: this.addressOf({ view }), "aria-current": name === own && "page" }, label);
-    fill(this.tabs, tab("Cases", "list", "list"), tab("Summary", "summary", "summary"));
-    // While a reader goes from case to case the order stands, or a mended case would jump in it.
-    if (name !== "case") this.order = null;
-    this.view = new { case: this.CaseKind, summary: SummaryView, list: ListView }[name](this, place);
-    fill(this.main, this.view.node);
-    this.view.shown?.();
+    this.showTabs();
+    if (place.case == null) {
+      // While a reader goes from case to case the order stands, or a corrected case would jump in it.
+      this.#order = undefined;
+      this.screen = place.view === "summary" ? new SummaryScreen(this, place) : new ListScreen(this, place);
+    } else {
+      const subject = this.cohort.find(place.case);
+      const node = h("p", { class: "empty" }, `This cohort has no case ${place.case}.`);
+      this.screen = subject ? this.caseScreen(this, place, subject) : { node, keys: [], shown() {} };
+    }
+    fill(this.main, this.screen.node);
+    this.screen.shown();
   }
 
-  /** Give the subjects before and after one in the list, and its place there. */
+  showTabs() {
+    const { place } = this;
+    const current = place.case == null && (place.view === "summary" ? "summary" : "list");
+    const tabs = Object.entries({ list: "Cases", summary: "Summary" }).map(([name, label], index) => {
+      // Replacing a link between the press and the release of the mouse would lose the click.
+      const tab = this.tabs.children[index] ?? h("a", {}, label);
+      tab.setAttribute("href", this.addressOf({ view: name }));
+      tab.ariaCurrent = name === current ? "page" : null;
+      return tab;
+    });
+    if (!this.tabs.children.length) fill(this.tabs, tabs);
+  }
+
+  /**
+   * Fetch the cohort again, and tell whether a screen that is still shown should be drawn anew.
+   * @param {Screen} screen
+   */
+  async refresh(screen) {
+    try {
+      const content = await this.source.refresh();
+      if (content) this.cohort = new Cohort(content);
+      return content != null && this.screen === screen;
+    } catch (error) {
+      this.complain(error);
+      return false;
+    }
+  }
+
+  /**
+   * Give the cases before and after a subject in the list, and its place there.
+   * @param {Subject} subject
+   */
   around(subject) {
     const { filter, sort } = this.place;
-    this.order ??= this.cohort.listed(filter, sort).map((one) => one.rows[0].name);
-    const index = this.order.findIndex((name) => subject.rows.some((row) => row.name === name));
-    return { previous: this.order[index - 1], next: this.order[index + 1], index, count: this.order.length };
+    this.#order ??= this.cohort.listed(filter, sort).map((one) => one.rows[0].name);
+    const order = this.#order;
+    const index = Math.max(...subject.rows.map((row) => order.indexOf(row.name)));
+    return { previous: order[index - 1], next: order[index + 1], index, count: order.length };
   }
 
+  /** @param {string} text */
   say(text, isError = false) {
-    clearTimeout(this.toastTimer);
+    clearTimeout(this.#toastTimer);
     this.toast.className = isError ? "error" : "";
-    fill(this.toast, text || null);
-    this.toastTimer = setTimeout(() => fill(this.toast), isError ? 9000 : 3500);
+    fill(this.toast, text);
+    this.#toastTimer = setTimeout(() => fill(this.toast), isError ? 9000 : 3500);
   }
 
-  /** A view's `keys` are rows of [the keys, as written in the help; their meaning; an action for each key]. */
+  /** @param {unknown} error */
+  complain(error) {
+    this.say(messageOf(error), true);
+  }
+
+  /** @param {KeyboardEvent} event */
   press(event) {
-    const target = event.target;
-    if (document.querySelector("dialog[open]")) return;
+    const { target } = event;
+    if (!(target instanceof HTMLElement) || document.querySelector("dialog[open]")) return;
     if (target.matches("input, textarea, select")) {
       if (event.key === "Escape") target.blur();
       if (!target.matches(PICKERS) || event.key.length > 1) return;
     }
     if (target.matches("button, a, summary") && [" ", "Enter"].includes(event.key)) return;
-    const held = (event.ctrlKey || event.metaKey ? "Ctrl+" : "") + (event.altKey ? "Alt+" : "");
-    // Shift, not the letter's case, tells two actions apart, so that Caps Lock cannot turn one into the other.
-    const isLetter = /^[a-z]$/i.test(event.key);
-    const shift = event.shiftKey && (isLetter || event.key.length > 1) ? "Shift+" : "";
-    const name = held + shift + (isLetter ? event.key.toLowerCase() : event.key);
-    const action = name === "?" ? () => this.showKeys() : this.view.keys.find((row) => row[2][name])?.[2][name];
+    const name = keyName(event);
+    const action = name === "?" ? () => this.showKeys() : this.screen?.keys.find((row) => row[2][name])?.[2][name];
     if (!action) return;
     event.preventDefault();
     action(event);
   }
 
   showKeys() {
-    const rows = this.view.keys.map(([keys, meaning]) =>
+    const rows = this.screen?.keys.map(([keys, meaning]) =>
       h("div", {}, h("dt", {}, h("kbd", {}, keys)), h("dd", {}, meaning)),
     );
     showDialog("Keys", h("dl", { class: "keys" }, rows), h("p", { class: "quiet" }, "Tab reaches every control."));
   }
+}
+
+/** @param {Place} place */
+function hashOf(place) {
+  return `#${new URLSearchParams(Object.entries(place).flatMap(([key, value]) => (value ? [[key, value]] : [])))}`;
+}
+
+/**
+ * Shift, not the letter's case, tells two actions apart, so that Caps Lock cannot turn one into the other.
+ * @param {KeyboardEvent} event
+ */
+function keyName(event) {
+  const held = (event.ctrlKey || event.metaKey ? "Ctrl+" : "") + (event.altKey ? "Alt+" : "");
+  const isLetter = /^[a-z]$/i.test(event.key);
+  const shift = event.shiftKey && (isLetter || event.key.length > 1) ? "Shift+" : "";
+  return held + shift + (isLetter ? event.key.toLowerCase() : event.key);
 }

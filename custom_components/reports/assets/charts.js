@@ -1,9 +1,37 @@
 // Charts, as SVG.
 
-/** Give a scale for values, and the labelled grid lines that go with it. */
-function valueAxis(low, high, { left, right, top, bottom }, count) {
-  const marks = ticks(low, high, count);
-  const y = (value) => bottom + ((top - bottom) * (value - marks[0])) / (marks.at(-1) - marks[0]);
+import { clamp, range } from "./arithmetic.js";
+import { fill, h, svg, titled } from "./dom.js";
+
+/** @import { Column, Group, Subject } from "./content.js" */
+/** @typedef {{left: number, right: number, top: number, bottom: number}} Area */
+/** @typedef {{name: string, colour: string, ml: number[]}} Curve */
+
+/**
+ * Give about `count` round numbers that enclose a range.
+ * @param {number} low
+ * @param {number} high
+ * @param {number} count
+ */
+function ticks(low, high, count) {
+  const rough = (high - low || Math.abs(high) || 1) / count;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+  const first = Math.floor(low / step);
+  const steps = Math.max(Math.ceil(high / step) - first, 1);
+  return range(steps + 1).map((index) => +((first + index) * step).toPrecision(10));
+}
+
+/**
+ * Give a scale for values, and the labelled grid lines that go with it.
+ * @param {number[]} values
+ * @param {Area} area
+ * @param {number} count
+ */
+function valueAxis(values, { left, right, top, bottom }, count) {
+  const marks = ticks(Math.min(...values), Math.max(...values), count);
+  /** @param {number} value */
+  const y = (value) => bottom + ((top - bottom) * (value - marks[0])) / (marks[marks.length - 1] - marks[0]);
   const lines = marks.map((mark) => [
     svg("line", { class: "grid", x1: left, x2: right, y1: y(mark), y2: y(mark) }),
     svg("text", { x: left - 5, y: y(mark) + 4, "text-anchor": "end" }, String(mark)),
@@ -11,17 +39,29 @@ function valueAxis(low, high, { left, right, top, bottom }, count) {
   return { y, lines };
 }
 
-/** Plot volumes against frames. `curves` are {colour, ml}. Gives the chart, and a function that marks a frame on it. */
-function volumeChart(title, curves, phases, pick) {
+/**
+ * Plot volumes against frames. Gives the chart, and a function that marks a frame on it.
+ * @param {string} title
+ * @param {Curve[]} curves
+ * @param {Record<string, number>} phases
+ * @param {(frame: number) => void} [pick] is given the frame that the reader clicks on.
+ */
+export function volumeChart(title, curves, phases, pick) {
   const area = { left: 34, right: 286, top: 14, bottom: 100 };
   const frames = curves[0].ml.length;
+  /** @param {number} frame */
   const x = (frame) => area.left + ((area.right - area.left) * frame) / (frames - 1);
-  const { y, lines } = valueAxis(0, Math.max(1, ...curves.flatMap((curve) => curve.ml)), area, 4);
+  const { y, lines } = valueAxis([0, 1, ...curves.flatMap((curve) => curve.ml)], area, 4);
+  /**
+   * @param {number} frame
+   * @param {string} kind
+   */
   const upright = (frame, kind) =>
     svg("line", { class: kind, x1: x(frame), x2: x(frame), y1: area.top, y2: area.bottom });
   const cursor = upright(0, "cursor");
+  /** @param {MouseEvent} event */
   const onclick = (event) => {
-    const point = new DOMPoint(event.clientX, event.clientY).matrixTransform(chart.getScreenCTM().inverse());
+    const point = new DOMPoint(event.clientX, event.clientY).matrixTransform(chart.getScreenCTM()?.inverse());
     pick?.(clamp(Math.round(((point.x - area.left) / (area.right - area.left)) * (frames - 1)), 0, frames - 1));
   };
   const marks = ticks(0, frames - 1, 6).filter((frame) => frame < frames && Number.isInteger(frame));
@@ -40,49 +80,54 @@ function volumeChart(title, curves, phases, pick) {
     pick && cursor,
   );
   const readout = h("span", { class: "readout" });
+  /** @param {number} frame */
   const mark = (frame) => {
     cursor.setAttribute("transform", `translate(${x(frame) - area.left})`);
-    fill(
-      readout,
-      curves.map(({ colour, ml, name }) =>
-        h("span", { style: `--colour: ${colour}` }, `${name} ${ml[frame].toFixed(0)}`),
-      ),
+    const volumes = curves.map(({ colour, ml, name }) =>
+      h("span", { style: `--colour: ${colour}` }, `${name} ${ml[frame].toFixed(0)}`),
     );
+    fill(readout, volumes);
   };
   return { node: h("figure", { class: "curves" }, h("figcaption", {}, title, readout), chart), mark };
 }
 
-/** Plot each subject's value over its group's median and quartiles. */
-function groupChart(column, groups, open) {
+/**
+ * Plot each patient's value over their group's median and quartiles.
+ * @param {Column} column
+ * @param {Group[]} groups
+ * @param {Subject[]} cohort
+ * @param {(subject: Subject) => void} open
+ */
+export function groupChart(column, groups, cohort, open) {
   const area = { left: 42, right: 352, top: 10, bottom: 150 };
-  const each = groups.map(([, subjects]) => described(subjects, column.key));
-  const ends = each.filter((one) => one.values.length).flatMap((one) => [one.values[0], one.values.at(-1)]);
-  if (!ends.length) return null;
-  const { y, lines } = valueAxis(Math.min(...ends), Math.max(...ends), area, 5);
+  const ends = groups.flatMap(({ measures }) => measures[column.key] ?? []).flatMap(({ min, max }) => [min, max]);
+  const { y, lines } = valueAxis(ends, area, 5);
   const width = (area.right - area.left) / groups.length;
-  const drawn = each.map(({ held, quartiles: [low, median, high] }, index) => {
-    const [middle, half, name] = [area.left + (index + 0.5) * width, Math.min(width * 0.34, 44), groups[index][0]];
-    const letters = Math.floor(width / 6.5);
-    const label = svg(
-      "text",
-      { x: middle, y: 166, "text-anchor": "middle" },
-      name.length > letters ? `${name.slice(0, letters - 1)}…` : name,
-      svg("title", {}, name),
-    );
+  const drawn = groups.map(({ name, subjects, measures }, index) => {
+    const [middle, half, letters] = [area.left + (index + 0.5) * width, Math.min(width * 0.34, 44), width / 6.5];
+    const short = name.length > letters ? `${name.slice(0, letters - 1)}…` : name;
+    const label = svg("text", { x: middle, y: 166, "text-anchor": "middle" }, short, svg("title", {}, name));
+    const found = measures[column.key];
+    if (!found) return label;
+    const spare = new Set(found.spare);
+    const held = subjects.filter((one) => !spare.has(one) && typeof cohort[one].values[column.key] === "number");
     // Steps of the golden ratio spread the points evenly, and alike on every visit.
-    const points = held.map((subject, place) => {
-      const [cx, cy] = [middle + 1.6 * half * (((0.5 + place * 0.618) % 1) - 0.5), y(subject.values[column.key])];
-      return svg(
-        "circle",
-        { cx, cy, r: held.length > 100 ? 1.4 : 2.8, onclick: () => open(subject) },
-        svg("title", {}, subject.name),
-      );
+    const points = held.map((one, place) => {
+      const subject = cohort[one];
+      const [cx, cy] = [
+        middle + 1.6 * half * (((0.5 + place * 0.618) % 1) - 0.5),
+        y(Number(subject.values[column.key])),
+      ];
+      const point = { cx, cy, r: held.length > 100 ? 1.4 : 2.8, onclick: () => open(subject) };
+      return svg("circle", point, svg("title", {}, subject.name));
     });
-    const box = held.length > 0 && [
-      svg("rect", { class: "quartiles", x: middle - half, width: 2 * half, y: y(high), height: y(low) - y(high) }),
-      svg("line", { class: "median", x1: middle - half, x2: middle + half, y1: y(median), y2: y(median) }),
+    const [low, median, high] = [found.q1, found.median, found.q3].map(y);
+    return [
+      label,
+      points,
+      svg("rect", { class: "quartiles", x: middle - half, width: 2 * half, y: high, height: low - high }),
+      svg("line", { class: "median", x1: middle - half, x2: middle + half, y1: median, y2: median }),
     ];
-    return [label, points, box];
   });
   const chart = svg("svg", { viewBox: "0 0 360 174", role: "img", "aria-label": column.title }, lines, drawn);
   return h("figure", { class: "card" }, h("figcaption", {}, h("span", {}, titled(column))), chart);

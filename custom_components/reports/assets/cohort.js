@@ -1,92 +1,78 @@
-// The cohort's subjects. A subject is a cine, a lone stack, or the ED and the ES stack of a pair.
+// Finding, filtering and sorting the cohort's subjects.
 
-const WORST_FIRST = ["failed", "missing", "check", "ok"];
-const NAMES = new Intl.Collator("en", { numeric: true });
+/** @import { CohortContent, Subject } from "./content.js" */
 
-class Subject {
-  /** `rows` holds one case, or a pair's ED and then its ES. */
-  constructor(rows) {
-    const [first] = rows;
-    this.rows = rows;
-    this.name = first.pair ?? first.name;
-    this.status = WORST_FIRST.find((status) => rows.some((row) => row.status === status));
-    this.verdict = rows.every((row) => row.verdict === first.verdict) ? first.verdict : undefined;
-    if (rows.some((row) => row.verdict === "rejected")) this.verdict = "rejected";
-    this.corrected = rows.some((row) => row.corrected);
-    this.older = rows.some((row) => row.older);
-    this.note = [...new Set(rows.map((row) => row.note).filter(Boolean))].join(" ");
-    this.listed = Object.assign({}, ...rows.map((row) => row.listed).reverse());
-    this.values = { ...first.values };
-    const own = (key) => rows.map((row) => row.values?.[key]).filter((value) => value != null);
-    if (own("dice").length) this.values.dice = sum(own("dice")) / own("dice").length;
-    if (own("confidence").length) this.values.confidence = Math.min(...own("confidence"));
-  }
+export const WORST_FIRST = ["failed", "missing", "check", "ok"];
+export const NAMES = new Intl.Collator("en", { numeric: true });
 
-  /** Each flag once, with the index of the row that raised it. */
-  get flags() {
-    const all = this.rows.flatMap((row, member) => (row.flags ?? []).map((flag) => ({ ...flag, member })));
-    const key = (flag) => `${flag.slice == null ? "" : flag.member} ${flag.text}`;
-    return all.filter((flag, index) => all.findIndex((other) => key(other) === key(flag)) === index);
-  }
+/** @type {Map<string, (subject: Subject) => string | number | undefined>} */
+const SORT_KEYS = new Map(
+  Object.entries({
+    name: (/** @type {Subject} */ one) => one.name,
+    status: (/** @type {Subject} */ one) => WORST_FIRST.indexOf(one.status),
+    verdict: (/** @type {Subject} */ one) => one.verdict,
+  }),
+);
 
-  get message() {
-    return this.rows[0].cause ?? this.flags.map((flag) => flag.text).join(" ");
-  }
-
-  matches(words) {
-    const marks = [
-      this.status,
-      this.verdict ?? "unreviewed",
-      this.corrected && "corrected",
-      this.older && "older weights",
-    ];
-    const texts = [this.name, ...this.rows.map((row) => row.name), ...marks, this.note, ...Object.values(this.listed)];
-    const text = texts.filter(Boolean).join(" ").toLowerCase();
-    return words.every((word) => text.includes(word));
-  }
-}
-
-class Cohort {
+export class Cohort {
+  /** @param {CohortContent} content */
   constructor(content) {
-    Object.assign(this, content);
-    this.byId = new Map(content.rows.map((row) => [row.id, row]));
-    this.regroup();
+    this.content = content;
+    this.subjects = content.subjects;
   }
 
-  /** Take newer rows. Whether weights are the older ones is known only of the cohort as a whole. */
-  update(rows) {
-    for (const row of rows) this.byId.set(row.id, { ...row, older: this.byId.get(row.id)?.older });
-    this.regroup();
+  /** The columns in which some subject has a value. */
+  get held() {
+    return this.content.columns.filter((column) => this.subjects.some((one) => one.values[column.key] != null));
   }
 
-  regroup() {
-    const rows = [...this.byId.values()].filter((row) => !(row.phase === "ES" && this.byId.has(row.partner)));
-    this.subjects = rows.map((row) => new Subject([row, this.byId.get(row.partner)].filter(Boolean)));
-    this.held = this.columns.filter((column) => this.subjects.some((one) => one.values[column.key] != null));
+  /**
+   * Take a subject's newer state. Its name, and whether its weights are older, follow from the cohort as a whole.
+   * @param {Subject} newer
+   */
+  update(newer) {
+    const known = this.find(newer.rows[0].name);
+    if (!known) return newer;
+    const subject = { ...newer, name: known.name, older: known.older };
+    this.subjects[this.subjects.indexOf(known)] = subject;
+    return subject;
   }
 
+  /** @param {string | undefined} name of a case, or else of a subject. */
   find(name) {
     const byCase = this.subjects.find((subject) => subject.rows.some((row) => row.name === name));
     return byCase ?? this.subjects.find((subject) => subject.name === name);
   }
 
-  /** Filter and sort. `sort` is a column's key, led by a minus for descending order; blanks always come last. */
+  /** Filter and sort. `sort` is a column's key, prefixed with a minus for descending order; blanks always come last. */
   listed(filter = "", sort = "") {
     const words = filter.toLowerCase().split(/\s+/).filter(Boolean);
     const [key, sign] = [sort.replace(/^-/, "") || "status", sort.startsWith("-") ? -1 : 1];
-    const own = {
-      name: (one) => one.name,
-      status: (one) => WORST_FIRST.indexOf(one.status),
-      verdict: (one) => one.verdict,
-    };
-    const value = Object.hasOwn(own, key) ? own[key] : (one) => one.values[key];
+    const value = SORT_KEYS.get(key) ?? ((one) => one.values[key]);
+    /**
+     * @param {string | number | undefined} a
+     * @param {string | number | undefined} b
+     */
     const compare = (a, b) => {
-      if (a == null || b == null) return (a == null) - (b == null);
-      return sign * (typeof a === "number" && typeof b === "number" ? a - b : NAMES.compare(a, b));
+      if (a == null || b == null) return Number(a == null) - Number(b == null);
+      return sign * (typeof a === "number" && typeof b === "number" ? a - b : NAMES.compare(String(a), String(b)));
     };
-    const confidence = (one) => one.values.confidence ?? 1;
+    /** @param {Subject} one */
+    const confidence = (one) => Number(one.values.confidence ?? 1);
     return this.subjects
-      .filter((subject) => !words.length || subject.matches(words))
+      .filter((subject) => !words.length || matches(subject, words))
       .sort((a, b) => compare(value(a), value(b)) || confidence(a) - confidence(b) || NAMES.compare(a.name, b.name));
   }
+}
+
+/**
+ * @param {Subject} subject
+ * @param {string[]} words
+ */
+function matches(subject, words) {
+  const { name, rows, status, verdict, corrected, older, note, listed } = subject;
+  const marks = [status, verdict ?? "unreviewed", corrected && "corrected", older && "older weights"];
+  const texts = [name, ...rows.map((row) => row.name), ...marks, note, ...Object.values(listed ?? {})];
+  const text = texts.filter(Boolean).join(" ").toLowerCase();
+  return words.every((word) => text.includes(word));
 }

@@ -1,5 +1,11 @@
 // A test set's scores and plots.
 
+import { counted, formatted, h, picture, titled } from "./dom.js";
+
+/** @import { Column, TestSet } from "./content.js" */
+/** @import { Source } from "./page.js" */
+
+/** @type {Column[]} */
 const SCORES = [
   { key: "dice", title: "Dice", digits: 3 },
   { key: "worst_dice", title: "Worst Dice", digits: 3 },
@@ -10,37 +16,23 @@ const SCORES = [
   { key: "empty_masks", title: "Empty masks", digits: 0 },
 ];
 
-function evaluationOf({ name, summary, structures, plots }, source) {
-  const head = h(
-    "tr",
-    {},
-    h("th"),
-    SCORES.map((score) => h("th", { class: "number" }, titled(score))),
-  );
-  const cells = (key) =>
-    SCORES.map((score) => h("td", { class: "number" }, formatted(summary[key][score.key], score.digits)));
-  const rows = structures.map((key) => h("tr", {}, h("th", { scope: "row" }, key.toUpperCase()), cells(key)));
+/**
+ * @param {TestSet} set
+ * @param {Source} source
+ */
+export function evaluationOf({ name, summary, structures, plots }, source) {
+  const heads = SCORES.map((score) => h("th", { class: "number" }, titled(score)));
+  const rows = structures.map((key) => {
+    const cells = SCORES.map((score) => h("td", { class: "number" }, formatted(summary[key][score.key], score.digits)));
+    return h("tr", {}, h("th", { scope: "row" }, key.toUpperCase()), cells);
+  });
   const about = `${counted(summary.cases, "case")}, mean Dice ${formatted(summary.mean_dice, 3)}.`;
+  const pictures = plots.map((plot) => picture(source.file(plot), plot));
   return h(
     "section",
     { class: "evaluation" },
     h("div", { class: "bar" }, h("h2", {}, `Evaluation: ${name}`), h("p", { class: "quiet" }, about)),
-    h("table", {}, h("thead", {}, head), h("tbody", {}, rows)),
-    h(
-      "div",
-      { class: "pictures" },
-      plots.map((plot) => picture(source.file(plot), plot)),
-    ),
+    h("table", {}, h("thead", {}, h("tr", {}, h("th"), heads)), h("tbody", {}, rows)),
+    h("div", { class: "pictures" }, pictures),
   );
-}
-
-/** A picture that a click enlarges. */
-function picture(src, name) {
-  const enlarge = () => showDialog(name, h("img", { src: node.firstChild.src, alt: name, class: "enlarged" }));
-  const node = button(h("img", { src, alt: name }), null, enlarge, {
-    class: "picture",
-    title: "Enlarge",
-    "data-name": name,
-  });
-  return node;
 }

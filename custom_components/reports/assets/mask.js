@@ -1,26 +1,70 @@
 // Labels, and the contours around them.
 
-class Mask {
+import { pointOf, range, sum } from "./arithmetic.js";
+
+/** @import { PackedLabels, PackedMask, Point } from "./content.js" */
+
+/** @param {string} packed */
+async function inflated(packed) {
+  const bytes = Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  return new Uint8Array(await new Response(stream).arrayBuffer());
+}
+
+export class Mask {
+  /** @param {PackedLabels & Partial<PackedMask>} content */
   static async of(content) {
-    if (!content) return null;
-    const bytes = Uint8Array.from(atob(content.labels), (letter) => letter.charCodeAt(0));
-    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-    return Object.assign(new Mask(), content, { labels: new Uint8Array(await new Response(stream).arrayBuffer()) });
+    return new Mask(content, await inflated(content.labels));
   }
 
+  /**
+   * @param {PackedLabels & Partial<PackedMask>} content
+   * @param {Uint8Array} labels
+   */
+  constructor(content, labels) {
+    this.box = content.box;
+    this.pixelMm = content.pixel_mm;
+    this.frames = content.frames;
+    this.order = content.order;
+    this.phases = content.phases ?? {};
+    this.slicesMl = content.slices_ml ?? {};
+    this.labels = labels;
+  }
+
+  /**
+   * @param {number} z
+   * @param {number} frame
+   */
   plane(z, frame) {
     const [size, place] = [this.box[2] * this.box[3], this.order.indexOf(z)];
     const start = (frame * this.order.length + place) * size;
     return place < 0 ? new Uint8Array(size) : this.labels.subarray(start, start + size);
   }
 
-  /** Give a class's volume in each frame, of one slice or of all. */
+  /**
+   * Give ED or ES, if a frame is either.
+   * @param {number} frame
+   */
+  phaseAt(frame) {
+    return Object.keys(this.phases).find((name) => this.phases[name] === frame);
+  }
+
+  /**
+   * Give a class's volume in each frame, of one slice or of all.
+   * @param {string} key
+   * @param {number} [z]
+   */
   ml(key, z) {
-    const slices = (this.slices_ml[key] ?? []).filter((_, place) => z == null || this.order[place] === z);
+    const slices = (this.slicesMl[key] ?? []).filter((_, place) => z == null || this.order[place] === z);
     return range(this.frames).map((frame) => sum(slices.map((curve) => curve[frame])));
   }
 
-  /** Call `visit(x, y, value)` for each labelled pixel, in the whole slice's coordinates. */
+  /**
+   * Visit each labelled pixel, in the whole slice's coordinates.
+   * @param {number} z
+   * @param {number} frame
+   * @param {(x: number, y: number, value: number) => unknown} visit
+   */
   each(z, frame, visit) {
     const [plane, [left, top, width]] = [this.plane(z, frame), this.box];
     for (let index = 0; index < plane.length; index++) {
@@ -28,40 +72,82 @@ class Mask {
     }
   }
 
-  /** Trace a class along its pixels' edges, and smooth away the stairs by less than half a pixel. */
-  outline(z, frame, value) {
+  /**
+   * Trace some classes along their pixels' edges, and smooth away the stairs by less than half a pixel.
+   * @param {number} z
+   * @param {number} frame
+   * @param {number[]} values
+   */
+  outlines(z, frame, values) {
     const [plane, [left, top, width, height]] = [this.plane(z, frame), this.box];
-    const outside = (x, y) => x < 0 || y < 0 || x >= width || y >= height || plane[y * width + x] !== value;
-    const [edges, stride] = [new Map(), width + 1];
+    /**
+     * @param {number} x
+     * @param {number} y
+     */
+    const outside = (x, y) => x < 0 || y < 0 || x >= width || y >= height || !values.includes(plane[y * width + x]);
+    /**
+     * From each corner of a pixel, the corners that the outline goes on to.
+     * @type {Map<number, number[]>}
+     */
+    const edges = new Map();
+    const stride = width + 1;
+    /**
+     * @param {number} from
+     * @param {number} to
+     */
     const add = (from, to) => edges.set(from, [...(edges.get(from) ?? []), to]);
-    for (let index = plane.indexOf(value); index >= 0; index = plane.indexOf(value, index + 1)) {
-      const [x, y] = [index % width, Math.floor(index / width)];
-      const corner = y * stride + x;
-      if (outside(x, y - 1)) add(corner, corner + 1);
-      if (outside(x + 1, y)) add(corner + 1, corner + stride + 1);
-      if (outside(x, y + 1)) add(corner + stride + 1, corner + stride);
-      if (outside(x - 1, y)) add(corner + stride, corner);
+    for (const value of values) {
+      for (let index = plane.indexOf(value); index >= 0; index = plane.indexOf(value, index + 1)) {
+        const [x, y] = [index % width, Math.floor(index / width)];
+        const corner = y * stride + x;
+        if (outside(x, y - 1)) add(corner, corner + 1);
+        if (outside(x + 1, y)) add(corner + 1, corner + stride + 1);
+        if (outside(x, y + 1)) add(corner + stride + 1, corner + stride);
+        if (outside(x - 1, y)) add(corner + stride, corner);
+      }
     }
-    const path = new Path2D();
-    for (const start of edges.keys()) {
+    const loops = [...edges.keys()].map((start) => {
+      /** @type {Point[]} */
       const loop = [];
-      for (let at = start; edges.get(at).length; at = edges.get(at).pop())
+      for (let at = edges.get(start)?.pop(); at != null; at = edges.get(at)?.pop())
         loop.push([left + (at % stride), top + Math.floor(at / stride)]);
-      loop.forEach((_, index) => {
-        const smooth = (axis) =>
-          sum([1, 3, 3, 1].map((weight, step) => weight * loop[(index + step) % loop.length][axis])) / 8;
-        path[index ? "lineTo" : "moveTo"](smooth(0), smooth(1));
-      });
-      if (loop.length) path.closePath();
-    }
-    return path;
+      return loop;
+    });
+    return loops.filter((loop) => loop.length).map(smoothed);
   }
 }
 
-/** Find where a mask differs from its reference in most pixels, among the frames and classes that were drawn. */
-function worstSlice(mask, reference) {
+/** @param {Point[]} loop */
+function smoothed(loop) {
+  return loop.map((_, index) =>
+    pointOf((axis) => sum([1, 3, 3, 1].map((weight, step) => weight * loop[(index + step) % loop.length][axis])) / 8),
+  );
+}
+
+/**
+ * Join closed outlines into one path on a canvas.
+ * @param {Point[][]} loops
+ * @param {DOMMatrix} canvasFromPixel
+ */
+export function pathOf(loops, canvasFromPixel) {
+  const [inPixels, onCanvas] = [new Path2D(), new Path2D()];
+  for (const loop of loops) {
+    inPixels.moveTo(...loop[0]);
+    for (const point of loop) inPixels.lineTo(...point);
+    inPixels.closePath();
+  }
+  onCanvas.addPath(inPixels, canvasFromPixel);
+  return onCanvas;
+}
+
+/**
+ * Find where a mask differs from its reference in most pixels, among the frames and classes that were drawn.
+ * @param {Mask} mask
+ * @param {Mask} reference
+ */
+export function worstSlice(mask, reference) {
   const drawn = new Set(reference.labels);
-  let worst = null;
+  let worst = { slice: 0, frame: 0, pixels: 0 };
   for (const frame of range(reference.frames)) {
     if (!reference.order.some((z) => reference.plane(z, frame).some(Boolean))) continue;
     for (const z of reference.order) {
@@ -72,7 +158,7 @@ function worstSlice(mask, reference) {
         const other = theirs.get(y * 2 ** 16 + x);
         pixels += other === value ? -1 : Number(!other && drawn.has(value));
       });
-      if (pixels > (worst?.pixels ?? 0)) worst = { slice: z, frame, pixels };
+      if (pixels > worst.pixels) worst = { slice: z, frame, pixels };
     }
   }
   return worst;

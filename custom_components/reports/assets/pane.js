@@ -1,111 +1,154 @@
 // One slice of one frame on a canvas. Every pane of a subject shows the same number of millimetres.
 
+import { contextOf, fill, h } from "./dom.js";
+import { HEAT } from "./layer.js";
+import { pathOf } from "./mask.js";
+
+/** @import { Point } from "./content.js" */
+/** @import { Mask } from "./mask.js" */
+/** @import { Scan } from "./scan.js" */
+/** @import { Look } from "./viewer.js" */
+
 const SCALE_BAR_MM = 20;
 
-class Pane {
-  /** `study` holds `mask`, `image`, `reference` and `maps`; `look` is how the subject's panes all show them. */
-  constructor(study, phase, look) {
-    Object.assign(this, {
-      study,
-      phase,
-      look,
-      frame: study.mask.phases[phase] ?? 0,
-      canvas: h("canvas", { role: "img" }),
-    });
-    this.caption = h("figcaption");
-    this.node = h("figure", { class: "pane" }, this.canvas, this.caption);
+export class Pane {
+  canvas = h("canvas", { role: "img" });
+  caption = h("figcaption");
+  node = h("figure", { class: "pane" }, this.canvas, this.caption);
+
+  /**
+   * @param {Scan} scan
+   * @param {string} phase
+   * @param {Look} look which all of a subject's panes share.
+   */
+  constructor(scan, phase, look) {
+    this.scan = scan;
+    this.phase = phase;
+    this.look = look;
+    this.frame = this.home;
   }
 
-  /** The frame that the numbers come from. */
+  /**
+   * The frame that the numbers come from.
+   * @returns {number}
+   */
   get home() {
-    return this.study.mask.phases[this.phase] ?? 0;
+    return this.scan.mask.phases[this.phase] ?? 0;
   }
 
-  /** Give the matrix from the slice's pixels to a canvas's. */
-  matrix(canvas, { zoom, pan } = this.look) {
-    const { centreMm, mask } = this.study;
+  /**
+   * Give the matrix from the slice's pixels to a canvas's.
+   * @param {HTMLCanvasElement} canvas
+   * @param {Pick<Look, "zoom" | "pan">} look
+   */
+  matrix(canvas = this.canvas, { zoom, pan } = this.look) {
+    const { centreMm, mask } = this.scan;
     const scale = (Math.min(canvas.width, canvas.height) * zoom) / this.look.extentMm;
     const [x, y] = [canvas.width, canvas.height].map((side, axis) => side / 2 - scale * (centreMm[axis] + pan[axis]));
-    return new DOMMatrix([scale * mask.pixel_mm[0], 0, 0, scale * mask.pixel_mm[1], x, y]);
+    return new DOMMatrix([scale * mask.pixelMm[0], 0, 0, scale * mask.pixelMm[1], x, y]);
   }
 
-  /** Give the place of a pointer event in the slice's pixels. */
+  /**
+   * Give the place of a pointer event in the slice's pixels.
+   * @param {MouseEvent} event
+   */
   pointAt(event) {
-    const [bounds, inverse] = [this.canvas.getBoundingClientRect(), this.matrix(this.canvas).inverse()];
-    const ratio = this.canvas.width / bounds.width;
-    const { x, y } = inverse.transformPoint({
-      x: (event.clientX - bounds.left) * ratio,
-      y: (event.clientY - bounds.top) * ratio,
-    });
-    return [x, y];
+    return pointUnder(event, this.canvas, this.matrix());
   }
 
+  /** @param {number} z */
   draw(z) {
-    const { canvas, study } = this;
-    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) =>
-      Math.round(side * devicePixelRatio),
-    );
-    if (width && height && (canvas.width !== width || canvas.height !== height))
-      Object.assign(canvas, { width, height });
-    const context = this.paint(canvas, z, this.frame, this.matrix(canvas), 1.5 * devicePixelRatio);
-    this.drawScaleBar(context);
-    const phase =
-      study.row.phase ?? Object.keys(study.mask.phases).find((name) => study.mask.phases[name] === this.frame);
-    const place = [
-      `slice ${z}`,
-      study.mask.frames > 1 && `frame ${this.frame}`,
-      study.row.phase && study.row.name,
-    ].filter(Boolean);
-    fill(this.caption, phase ? h("strong", {}, phase) : null, place.join(" · "));
+    const { canvas, scan } = this;
+    fitCanvas(canvas);
+    this.drawScaleBar(this.paint(canvas, z, this.frame, this.matrix(), 1.5 * devicePixelRatio));
+    const phase = scan.row.phase ?? scan.mask.phaseAt(this.frame);
+    const place = [`slice ${z}`, scan.mask.frames > 1 && `frame ${this.frame}`, scan.row.phase && scan.row.name];
+    fill(this.caption, phase && h("strong", {}, phase), place.filter(Boolean).join(" · "));
     canvas.setAttribute("aria-label", [phase, ...place].filter(Boolean).join(", "));
   }
 
+  /**
+   * @param {HTMLCanvasElement} canvas
+   * @param {number} z
+   */
   drawThumbnail(canvas, z) {
     this.paint(canvas, z, this.home, this.matrix(canvas, { zoom: 1.15, pan: [0, 0] }), canvas.width / 90);
   }
 
+  /**
+   * @param {HTMLCanvasElement} canvas
+   * @param {number} z
+   * @param {number} frame
+   * @param {DOMMatrix} matrix
+   * @param {number} lineWidth
+   */
   paint(canvas, z, frame, matrix, lineWidth) {
-    const [context, { study, look }] = [canvas.getContext("2d"), this];
-    context.resetTransform();
-    context.fillStyle = "#000";
-    context.fillRect(0, 0, canvas.width, canvas.height);
+    const [context, { scan, look }] = [blackened(canvas), this];
     context.setTransform(matrix);
-    context.imageSmoothingQuality = "high";
-    for (const [layer, table] of [
-      [study.image, look.grey],
-      [study.maps.get(look.map), HEAT],
-    ]) {
-      const plane = layer?.coloured(z, frame, table);
-      if (plane) context.drawImage(plane, layer.box[0], layer.box[1]);
-    }
+    scan.image?.draw(context, z, frame, look.grey);
+    scan.maps.get(look.map)?.draw(context, z, frame, HEAT);
     context.resetTransform();
+    /**
+     * @param {Mask} mask
+     * @param {number} value
+     * @param {string} colour
+     * @param {number[]} dashes
+     */
     const stroke = (mask, value, colour, dashes) => {
-      const path = new Path2D();
-      path.addPath(mask.outline(z, frame, value), matrix);
       Object.assign(context, { strokeStyle: colour, lineWidth, lineJoin: "round" }).setLineDash(dashes);
-      context.stroke(path);
+      context.stroke(pathOf(mask.outlines(z, frame, [value]), matrix));
     };
-    if (look.contours) for (const { value, colour } of look.structures) stroke(study.mask, value, colour, []);
-    if (look.reference && study.reference) {
+    if (look.contours) for (const { value, colour } of look.structures) stroke(scan.mask, value, colour, []);
+    if (look.reference && scan.reference) {
       const dashes = [2 * lineWidth, 3 * lineWidth];
-      for (const { value } of look.structures) stroke(study.reference, value, "#ffe9a8", dashes);
+      for (const { value } of look.structures) stroke(scan.reference, value, "#ffe9a8", dashes);
     }
     context.setLineDash([]);
     return context;
   }
 
+  /** @param {CanvasRenderingContext2D} context */
   drawScaleBar(context) {
     const [unit, { width, height }] = [devicePixelRatio, this.canvas];
-    const length = (SCALE_BAR_MM * this.matrix(this.canvas).a) / this.study.mask.pixel_mm[0];
+    const length = (SCALE_BAR_MM * Math.min(width, height) * this.look.zoom) / this.look.extentMm;
+    const backing = Math.max(length, 40 * unit);
     context.fillStyle = "#0009";
-    context.fillRect(
-      width - 18 * unit - Math.max(length, 40 * unit),
-      height - 31 * unit,
-      Math.max(length, 40 * unit) + 12 * unit,
-      25 * unit,
-    );
+    context.fillRect(width - 18 * unit - backing, height - 31 * unit, backing + 12 * unit, 25 * unit);
     Object.assign(context, { fillStyle: "#d5dbe1", font: `${11 * unit}px system-ui`, textAlign: "right" });
     context.fillRect(width - 12 * unit - length, height - 12 * unit, length, 2 * unit);
     context.fillText(`${SCALE_BAR_MM} mm`, width - 12 * unit, height - 17 * unit);
   }
+}
+
+/**
+ * Give a canvas as many pixels as it covers on the screen.
+ * @param {HTMLCanvasElement} canvas
+ */
+export function fitCanvas(canvas) {
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * devicePixelRatio));
+  if (width && height && (canvas.width !== width || canvas.height !== height)) Object.assign(canvas, { width, height });
+}
+
+/** @param {HTMLCanvasElement} canvas */
+export function blackened(canvas) {
+  const context = contextOf(canvas);
+  context.resetTransform();
+  context.fillStyle = "#000";
+  context.fillRect(0, 0, canvas.width, canvas.height);
+  context.imageSmoothingQuality = "high";
+  return context;
+}
+
+/**
+ * @param {MouseEvent} event
+ * @param {HTMLCanvasElement} canvas
+ * @param {DOMMatrix} canvasFromPixel
+ * @returns {Point}
+ */
+export function pointUnder(event, canvas, canvasFromPixel) {
+  const bounds = canvas.getBoundingClientRect();
+  const ratio = canvas.width / bounds.width;
+  const onCanvas = { x: (event.clientX - bounds.left) * ratio, y: (event.clientY - bounds.top) * ratio };
+  const { x, y } = canvasFromPixel.inverse().transformPoint(onCanvas);
+  return [x, y];
 }

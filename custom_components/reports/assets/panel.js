@@ -1,149 +1,161 @@
 // What is said about a subject beside its images: flags, curves, every measure, and its pictures.
 
+import { volumeChart } from "./charts.js";
+import { button, fill, formatted, h, picture, titled } from "./dom.js";
+import { worstSlice } from "./mask.js";
+
+/** @import { App } from "./app.js" */
+/** @import { Column, Row, Spot, Subject } from "./content.js" */
+/** @import { Child } from "./page.js" */
+/** @import { Viewer } from "./viewer.js" */
+
 const HEADLINES = 3;
 
-class Panel {
+export class Panel {
+  headlines = h("div", { id: "headlines" });
+  flags = h("div", { id: "flags" });
+  charts = h("div", { id: "charts" });
+  measures = h("div", { id: "measures" });
+  pictures = h("div", { id: "pictures" });
+  origin = h("div", { id: "origin" });
+  /** @type {ReturnType<typeof volumeChart>[]} */
+  #curves = [];
+  /**
+   * The slice whose curves are shown.
+   * @type {number | undefined}
+   */
+  #plotted;
+
+  /** @param {App} app */
   constructor(app) {
     this.app = app;
-    const part = (id) => h("div", { id });
-    [this.headlines, this.flags, this.charts, this.measures, this.pictures, this.origin] = [
-      "headlines",
-      "flags",
-      "charts",
-      "measures",
-      "pictures",
-      "origin",
-    ].map(part);
-    this.node = h(
-      "div",
-      { id: "panel", tabindex: 0 },
-      this.headlines,
-      this.flags,
-      this.charts,
-      this.measures,
-      this.pictures,
-      this.origin,
-    );
-    this.curves = [];
+    const parts = [this.headlines, this.flags, this.charts, this.measures, this.pictures, this.origin];
+    this.node = h("div", { id: "panel", tabindex: 0 }, parts);
   }
 
-  /** Without a viewer, the place of a flag is plain text. */
+  /**
+   * Without a viewer, the place of a flag is plain text.
+   * @param {Subject} subject
+   * @param {Viewer} [viewer]
+   */
   render(subject, viewer) {
-    const columns = this.app.cohort.columns.filter((column) => subject.values[column.key] != null);
-    const value = (column) => formatted(subject.values[column.key], column.digits);
-    const listed = columns.filter((column) => column.listed);
-    const first = [
-      ...listed.filter((column) => column.unit === "%"),
-      ...listed.filter((column) => column.unit !== "%"),
-    ];
-    const headline = (column) =>
-      h("div", { "data-key": column.key }, h("span", {}, titled(column)), h("strong", {}, value(column)));
-    fill(this.headlines, first.slice(0, HEADLINES).map(headline));
+    const values = subject.rows.find((row) => row.values)?.values ?? subject.values;
+    const columns = this.app.cohort.content.columns.filter((column) => values[column.key] != null);
+    /** @param {Column} column */
+    const value = (column) => formatted(values[column.key], column.digits);
+    const headlines = columns
+      .filter((column) => column.listed)
+      .sort((a, b) => Number(b.unit === "%") - Number(a.unit === "%"))
+      .slice(0, HEADLINES)
+      .map((one) => h("div", { "data-key": one.key }, h("span", {}, titled(one)), h("strong", {}, value(one))));
+    fill(this.headlines, headlines);
     fill(this.flags, this.remarks(subject, viewer));
+    /**
+     * @param {Child} title
+     * @param {string} text
+     * @param {string} [key]
+     */
     const entry = (title, text, key) => h("div", { "data-key": key }, h("dt", {}, title), h("dd", {}, text));
-    const own = Object.entries(subject.listed).map(([name, text]) => entry(name, text));
-    fill(
-      this.measures,
-      h(
-        "dl",
-        {},
-        columns.map((column) => entry(titled(column), value(column), column.key)),
-        own,
-      ),
-    );
-    fill(this.origin, this.originOf(subject));
-    this.plotted = undefined;
+    const measured = columns.map((column) => entry(titled(column), value(column), column.key));
+    const listed = Object.entries(subject.listed ?? {}).map(([name, text]) => entry(name, text));
+    fill(this.measures, h("dl", {}, measured, listed));
+    fill(this.origin, originOf(subject.rows[0]));
+    this.#plotted = undefined;
     if (!viewer) this.plotStored(subject);
   }
 
-  remarks(subject, viewer) {
-    const named = (flag) =>
-      subject.rows.length > 1 && flag.slice != null
-        ? `${subject.rows[flag.member].phase}: ${flag.text}`
-        : flag.text;
-    const link = (place, text, kind) =>
-      button(text, null, () => viewer.showPlace(place), { class: `remark link ${kind}` });
-    const flags = subject.flags.map((flag) =>
-      viewer && (flag.slice ?? flag.frame) != null
-        ? link(flag, named(flag), "flag")
-        : h("p", { class: "remark flag" }, flag.text),
-    );
-    const worst = viewer?.studies
-      .map((study, member) => study.reference && { ...worstSlice(study.mask, study.reference), member })
-      .filter((place) => place?.pixels)
-      .sort((a, b) => b.pixels - a.pixels)[0];
-    const where = worst && (subject.rows[worst.member].phase ?? (viewer.frames > 1 && `frame ${worst.frame}`));
-    const notes = new Set([...subject.rows.flatMap((row) => row.notes ?? []), subject.note && `Note: ${subject.note}`]);
+  /**
+   * @param {Subject} subject
+   * @param {Viewer} [viewer]
+   */
+  remarks({ rows, flags = [], note }, viewer) {
+    /**
+     * @param {Spot} spot
+     * @param {string} text
+     * @param {string} kind
+     */
+    const link = (spot, text, kind) =>
+      button(text, null, () => viewer?.showSpot(spot), { class: `remark link ${kind}` });
+    const raised = flags.map((flag) => {
+      const phase = flag.slice != null && rows[flag.member].phase;
+      if (!viewer || (flag.slice ?? flag.frame) == null) return h("p", { class: "remark flag" }, flag.text);
+      return link(flag, phase ? `${phase}: ${flag.text}` : flag.text, "flag");
+    });
+    const [worst] = (viewer?.scans ?? [])
+      .flatMap(({ mask, reference }, member) => (reference ? { ...worstSlice(mask, reference), member } : []))
+      .filter((spot) => spot.pixels)
+      .sort((a, b) => b.pixels - a.pixels);
+    const when = worst && (rows[worst.member].phase ?? (viewer?.frames !== 1 && `frame ${worst.frame}`));
+    const notes = new Set([...rows.flatMap((row) => row.notes ?? []), ...(note ? [`Note: ${note}`] : [])]);
     return [
-      subject.rows.map((row) => row.cause && h("p", { class: "remark cause" }, row.cause)),
-      flags,
-      worst && link(worst, `Furthest from the reference: slice ${worst.slice}${where ? ` (${where})` : ""}.`, "worst"),
-      [...notes].filter(Boolean).map((note) => h("p", { class: "remark" }, note)),
+      rows.map((row) => row.cause && h("p", { class: "remark cause" }, row.cause)),
+      raised,
+      worst && link(worst, `Furthest from the reference: slice ${worst.slice}${when ? ` (${when})` : ""}.`, "worst"),
+      [...notes].map((text) => h("p", { class: "remark" }, text)),
     ];
   }
 
-  originOf({ rows: [row] }) {
-    const made =
-      row.release && `Segmented ${row.made ? `on ${row.made} ` : ""}by ${row.bundle}, release ${row.release}`;
-    return [
-      made && `${made}${row.weights ? `, weights ${row.weights}` : ""}. `,
-      "Slices and frames count from 0, as in the file. ",
-      row.release === "0.2.0" &&
-        !row.files?.includes("contours.js") &&
-        "That release's pictures and flags count slices from 1 at the base. ",
-      "For research, not for diagnosis.",
-    ];
-  }
-
-  /** `version` makes the browser load pictures that have been drawn again. */
-  showPictures(subject, endings, version) {
-    const of = (row) => (row.files ?? []).filter((name) => endings.some((ending) => name.endsWith(ending)));
-    fill(
-      this.pictures,
-      subject.rows.map((row) => of(row).map((name) => picture(this.app.source.picture(row, name, version), name))),
+  /**
+   * @param {Row[]} rows
+   * @param {string[]} endings
+   * @param {string} [version] makes the browser load pictures that have been drawn again.
+   */
+  showPictures(rows, endings, version) {
+    const pictures = rows.map((row) =>
+      (row.files ?? [])
+        .filter((name) => endings.some((ending) => name.endsWith(ending)))
+        .map((name) => picture(this.app.source.picture(row, name, version), name)),
     );
+    fill(this.pictures, pictures);
   }
 
+  /** @param {(key: string) => number[] | undefined} mlOf */
   curvesOf(mlOf) {
-    const curves = this.app.cohort.structures.map(({ key, colour }) => ({
-      name: key.toUpperCase(),
-      colour,
-      ml: mlOf(key),
-    }));
-    return curves.filter((curve) => curve.ml).reverse();
+    return this.app.cohort.content.structures.toReversed().flatMap(({ key, colour }) => {
+      const ml = mlOf(key);
+      return ml ? { name: key.toUpperCase(), colour, ml } : [];
+    });
   }
 
-  plotStored({ rows: [row], values }) {
-    const phases = values.ed_frame == null ? {} : { ED: values.ed_frame, ES: values.es_frame };
-    const chart =
-      row.curves_ml &&
-      volumeChart(
-        "Volume, ml",
-        this.curvesOf((key) => row.curves_ml[key]),
-        phases,
-      );
+  /** @param {Subject} subject */
+  plotStored({ rows: [{ curves_ml }], values }) {
+    /** @type {Record<string, number>} */
+    const phases = values.ed_frame == null ? {} : { ED: Number(values.ed_frame), ES: Number(values.es_frame) };
+    const curves = this.curvesOf((key) => curves_ml?.[key]);
+    const chart = curves.length ? volumeChart("Volume, ml", curves, phases) : null;
     chart?.mark(phases.ED ?? 0);
     fill(this.charts, chart?.node);
   }
 
+  /** @param {Viewer} viewer */
   follow(viewer) {
-    const { mask } = viewer.pane.study;
+    const { mask } = viewer.pane.scan;
     if (mask.frames === 1) return;
-    if (this.plotted !== viewer.slice) {
-      const plot = (title, z) =>
-        volumeChart(
-          title,
-          this.curvesOf((key) => mask.ml(key, z)),
-          mask.phases,
-          (frame) => viewer.show({ frame }),
-        );
-      this.curves = [plot("Volume, ml"), plot(`Slice ${viewer.slice}, ml`, viewer.slice)];
-      fill(
-        this.charts,
-        this.curves.map((chart) => chart.node),
-      );
-      this.plotted = viewer.slice;
+    if (this.#plotted !== viewer.slice) {
+      /**
+       * @param {string} title
+       * @param {number} [z]
+       */
+      const plot = (title, z) => {
+        const curves = this.curvesOf((key) => (key in mask.slicesMl ? mask.ml(key, z) : undefined));
+        return volumeChart(title, curves, mask.phases, (frame) => viewer.show({ frame }));
+      };
+      this.#curves = [plot("Volume, ml"), plot(`Slice ${viewer.slice}, ml`, viewer.slice)];
+      this.#plotted = viewer.slice;
+      this.charts.replaceChildren(...this.#curves.map((chart) => chart.node));
     }
-    for (const chart of this.curves) chart.mark(viewer.pane.frame);
+    for (const chart of this.#curves) chart.mark(viewer.pane.frame);
   }
+}
+
+/** @param {Row} row */
+function originOf({ release, made, bundle, weights, files }) {
+  const by = `${made ? `on ${made} ` : ""}by ${bundle}, release ${release}${weights ? `, weights ${weights}` : ""}`;
+  const countsFromOne = release === "0.2.0" && !files?.includes("contours.js");
+  return [
+    release && `Segmented ${by}. `,
+    "Slices and frames count from 0, as in the file. ",
+    countsFromOne && "That release's pictures and flags count slices from 1 at the base. ",
+    "For research, not for diagnosis.",
+  ];
 }

@@ -1,84 +1,85 @@
-// The two ways through a study: all its slices as thumbnails, and its frames as a timeline.
+// The two ways through a scan: all its slices as thumbnails, and its frames as a timeline.
+
+import { range } from "./arithmetic.js";
+import { button, fill, h, setPressed } from "./dom.js";
+
+/** @import { Viewer } from "./viewer.js" */
 
 const THUMBNAIL_PX = 160;
 
-class Filmstrip {
+export class Filmstrip {
+  /** @param {Viewer} viewer */
   constructor(viewer) {
-    const { order, panes, subject } = viewer;
+    const { order, panes } = viewer;
+    const hasEnds = viewer.pane.scan.row.plane === "short-axis" && order.length > 1;
     this.viewer = viewer;
-    const ends =
-      subject.rows[0].view === "short-axis" && order.length > 1 ? { 0: " base", [order.length - 1]: " apex" } : {};
-    this.cells = new Map(
-      order.map((z, place) => {
-        const canvases = panes.map(() => h("canvas", { width: THUMBNAIL_PX, height: THUMBNAIL_PX }));
-        const label = h("span", {}, String(z), ends[place] && h("small", {}, ends[place]));
-        return [
-          z,
-          button([label, canvases], null, () => viewer.show({ slice: z }), {
-            "aria-label": `Slice ${z}`,
-            tabindex: -1,
-          }),
-        ];
-      }),
-    );
-    this.node = h("div", { id: "slices", style: `--count: ${order.length}` }, [...this.cells.values()]);
+    this.cells = order.map((z, place) => {
+      const canvases = panes.map(() => h("canvas", { width: THUMBNAIL_PX, height: THUMBNAIL_PX }));
+      const end = hasEnds && (place === 0 ? " base" : place === order.length - 1 && " apex");
+      const label = h("span", {}, String(z), end && h("small", {}, end));
+      const attributes = { "aria-label": `Slice ${z}`, tabindex: -1 };
+      return { z, canvases, node: button([label, canvases], null, () => viewer.show({ slice: z }), attributes) };
+    });
+    const nodes = this.cells.map((cell) => cell.node);
+    this.node = h("div", { id: "slices", style: `--count: ${order.length}` }, nodes);
   }
 
-  draw(slices = this.cells.keys()) {
-    for (const z of slices) {
-      const canvases = this.cells.get(z)?.querySelectorAll("canvas") ?? [];
-      canvases.forEach((canvas, index) => this.viewer.panes[index].drawThumbnail(canvas, z));
+  /**
+   * Draw one slice's thumbnails, or all.
+   * @param {number} [slice]
+   */
+  draw(slice) {
+    for (const { z, canvases } of this.cells.filter((cell) => cell.z === (slice ?? cell.z))) {
+      for (const [index, pane] of this.viewer.panes.entries()) pane.drawThumbnail(canvases[index], z);
     }
   }
 
   mark() {
-    const flagged = this.viewer.subject.flags.map((flag) => flag.slice);
-    for (const [z, cell] of this.cells) {
-      setPressed(cell, z === this.viewer.slice);
-      cell.classList.toggle("flagged", flagged.includes(z));
+    const { slice, flags } = this.viewer;
+    const flagged = flags.map((flag) => flag.slice);
+    for (const { z, node } of this.cells) {
+      setPressed(node, z === slice);
+      node.classList.toggle("flagged", flagged.includes(z));
+      // Only the strip scrolls: on a phone, the page must stay where the reader has put it.
+      if (z === slice) this.node.scrollLeft = node.offsetLeft + (node.offsetWidth - this.node.clientWidth) / 2;
     }
-    this.cells.get(this.viewer.slice).scrollIntoView({ block: "nearest", inline: "center" });
   }
 }
 
 /** A cell for each frame, filled as far as the LV fills this slice, so that a slice that flickers shows at a glance. */
-class Timeline {
+export class Timeline {
+  /** @param {Viewer} viewer */
   constructor(viewer) {
     this.viewer = viewer;
-    this.cells = range(viewer.frames).map((frame) => {
-      const onclick = (event) =>
-        event.shiftKey && viewer.extendRun ? viewer.extendRun(frame) : viewer.show({ frame });
-      return h("button", {
+    this.cells = range(viewer.frames).map((frame) =>
+      h("button", {
         type: "button",
         tabindex: -1,
         "aria-label": `Frame ${frame}`,
-        onclick,
-        onmousedown: (event) => event.preventDefault(),
-      });
-    });
+        onclick: (/** @type {MouseEvent} */ event) => viewer.pickFrame(frame, event.shiftKey),
+        onmousedown: (/** @type {MouseEvent} */ event) => event.preventDefault(),
+      }),
+    );
     this.node = h("div", { id: "frames" }, this.cells);
   }
 
   draw() {
-    const { pane, slice, subject } = this.viewer;
-    const { mask } = pane.study;
-    const fullest = Math.max(1, ...(mask.slices_ml.lv ?? []).flat());
-    const flagged = subject.flags.filter((flag) => (flag.slice ?? slice) === slice).map((flag) => flag.frame);
-    mask.ml("lv", slice).forEach((ml, frame) => {
-      const phase = Object.keys(mask.phases).find((name) => mask.phases[name] === frame);
-      const number = frame % Math.ceil(mask.frames / 32) ? null : String(frame);
-      fill(this.cells[frame], phase ? h("strong", {}, phase) : number).style.setProperty(
-        "--full",
-        `${(100 * ml) / fullest}%`,
-      );
-      this.cells[frame].classList.toggle("flagged", flagged.includes(frame));
-    });
+    const { pane, slice, flags } = this.viewer;
+    const { mask } = pane.scan;
+    const fullest = Math.max(1, ...(mask.slicesMl.lv ?? []).flat());
+    const flagged = flags.filter((flag) => (flag.slice ?? slice) === slice).map((flag) => flag.frame);
+    for (const [frame, ml] of mask.ml("lv", slice).entries()) {
+      const [cell, phase] = [this.cells[frame], mask.phaseAt(frame)];
+      fill(cell, phase ? h("strong", {}, phase) : frame % Math.ceil(mask.frames / 32) === 0 && String(frame));
+      cell.style.setProperty("--full", `${(100 * ml) / fullest}%`);
+      cell.classList.toggle("flagged", flagged.includes(frame));
+    }
   }
 
   mark() {
-    this.cells.forEach((cell, frame) => {
+    for (const [frame, cell] of this.cells.entries()) {
       setPressed(cell, frame === this.viewer.pane.frame);
       cell.classList.toggle("in-run", Boolean(this.viewer.run?.includes(frame)));
-    });
+    }
   }
 }

@@ -1,41 +1,41 @@
 // The controls above the images.
 
-class Toolbar {
+import { clamp } from "./arithmetic.js";
+import { button, fill, h, relabel, setPressed } from "./dom.js";
+import { greyTable } from "./layer.js";
+import { RESLICE, showReslice } from "./reslice.js";
+
+/** @import { Viewer } from "./viewer.js" */
+
+export class Toolbar {
+  brightness = this.#slider("Brightness");
+  contrast = this.#slider("Contrast");
+  legend = h("span", { class: "legend" });
+
+  /** @param {Viewer} viewer */
   constructor(viewer) {
-    const { look, studies } = viewer;
+    const { look, scans } = viewer;
     this.viewer = viewer;
-    const slider = (name) =>
-      h("input", {
-        type: "range",
-        min: -1,
-        max: 1,
-        step: 0.01,
-        value: 0,
-        "aria-label": name,
-        title: name,
-        oninput: () => this.shade(0, 0),
-      });
-    [this.brightness, this.contrast] = [slider("Brightness"), slider("Contrast")];
     this.play = button("Play", "Space", () => viewer.togglePlay(), { id: "play" });
     this.large = button("Large", "F", () => viewer.toggleLarge());
     this.contours = button("Contours", "C", () => viewer.adjust({ contours: !look.contours }));
     this.reference = button("Reference", "T", () => viewer.adjust({ reference: !look.reference }), {
       title: "The dashed contours",
     });
-    this.maps = ["", ...new Set(studies.flatMap((study) => study.layers).filter((name) => name !== RESLICE))];
+    this.maps = ["", ...new Set(scans.flatMap((scan) => scan.layers).filter((name) => name !== RESLICE))];
     const options = this.maps.map((name) => h("option", { value: name }, name.replace(/^map_/, "") || "No map"));
+    /** @type {HTMLSelectElement} */
     this.map = h("select", { id: "map", "aria-label": "Map", onchange: () => this.chooseMap(this.map.value) }, options);
-    this.legend = h("span", { class: "legend" });
-    const reslice = () => showReslice(viewer).catch((error) => viewer.app.say(error.message, true));
+    const reslice = () => showReslice(viewer).catch((error) => viewer.app.complain(error));
     this.node = h(
       "div",
       { class: "bar tools" },
       viewer.frames > 1 && [this.play, button("ED, ES", "H", () => viewer.showPhases())],
       viewer.panes.length > 1 && this.large,
       this.contours,
-      studies.some((study) => study.reference) && this.reference,
+      scans.some((scan) => scan.reference) && this.reference,
       this.maps.length > 1 && [this.map, this.legend],
-      studies.some((study) => study.layers.includes(RESLICE)) && button("Short-axis reslice", null, reslice),
+      scans.some((scan) => scan.layers.includes(RESLICE)) && button("Short-axis reslice", null, reslice),
       h("label", { class: "end", title: "Brightness" }, "☀", this.brightness),
       h("label", { title: "Contrast" }, "◐", this.contrast),
       button("−", null, () => this.zoom(0.8), { "aria-label": "Zoom out" }),
@@ -44,18 +44,32 @@ class Toolbar {
     );
   }
 
+  /**
+   * @param {string} name
+   * @returns {HTMLInputElement}
+   */
+  #slider(name) {
+    const scale = { type: "range", min: -1, max: 1, step: 0.01, value: 0 };
+    return h("input", { ...scale, "aria-label": name, title: name, oninput: () => this.shade(0, 0) });
+  }
+
+  /**
+   * @param {number} brighter
+   * @param {number} harder
+   */
   shade(brighter, harder) {
     this.brightness.valueAsNumber += brighter;
     this.contrast.valueAsNumber += harder;
     this.viewer.adjust({ grey: greyTable(this.brightness.valueAsNumber, this.contrast.valueAsNumber) });
   }
 
+  /** @param {number} factor */
   zoom(factor) {
     this.viewer.adjust({ zoom: clamp(this.viewer.look.zoom * factor, 0.25, 8) });
   }
 
   reset() {
-    this.brightness.value = this.contrast.value = 0;
+    this.brightness.value = this.contrast.value = "0";
     this.viewer.adjust({ grey: greyTable(0, 0), zoom: 1, pan: [0, 0] });
   }
 
@@ -63,18 +77,19 @@ class Toolbar {
     this.chooseMap(this.maps[(this.maps.indexOf(this.map.value) + 1) % this.maps.length]);
   }
 
+  /** @param {string} name */
   chooseMap(name) {
-    this.viewer.showMap(name).catch((error) => this.viewer.app.say(error.message, true));
+    this.viewer.showMap(name).catch((error) => this.viewer.app.complain(error));
   }
 
   mark() {
     const { look, playing, stage, pane } = this.viewer;
-    this.play.firstChild.data = playing ? "Pause" : "Play";
+    relabel(this.play, playing ? "Pause" : "Play");
     setPressed(this.large, stage.classList.contains("large"));
     setPressed(this.contours, look.contours);
     setPressed(this.reference, look.reference);
     this.map.value = this.maps.includes(look.map) ? look.map : "";
-    const ends = pane.study.maps.get(look.map)?.window.map((value) => String(+value.toPrecision(2)));
+    const ends = pane.scan.maps.get(look.map)?.content.window.map((value) => String(+value.toPrecision(2)));
     fill(this.legend, ends && [ends[0], h("i"), ends[1]]);
   }
 }

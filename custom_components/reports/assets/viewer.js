@@ -1,45 +1,82 @@
 // A subject's images: ED beside ES at one scale, each free to go to any frame.
 
+import { clamp } from "./arithmetic.js";
+import { fill, h } from "./dom.js";
+import { attachGestures } from "./gestures.js";
+import { greyTable, Layer } from "./layer.js";
+import { Pane } from "./pane.js";
+import { frameScans } from "./scan.js";
+import { Filmstrip, Timeline } from "./strips.js";
+import { Toolbar } from "./toolbar.js";
+
+/** @import { App } from "./app.js" */
+/** @import { Flag, Point, Spot, Structure } from "./content.js" */
+/** @import { Shortcut } from "./page.js" */
+/** @import { Scan } from "./scan.js" */
+
+/**
+ * How all of a subject's panes show their scans.
+ * @typedef {object} Look
+ * @property {boolean} contours
+ * @property {boolean} reference
+ * @property {string} map the name of the one that is laid over the image, if any.
+ * @property {Structure[]} structures
+ * @property {number} extentMm what a pane spans before any zoom.
+ * @property {number} zoom
+ * @property {Point} pan in mm.
+ * @property {Uint32Array} grey
+ */
+/** @typedef {{slice?: number | null, pane?: number, frame?: number | null}} Position */
+
 const BEAT_MS = 1000;
-const RESLICE = "sax";
 // How contours are shown is a habit of the reader's, so it lasts from case to case.
 const HABITS = { contours: true, reference: true, map: "" };
 
-class Viewer {
-  /** `onShow` is called whenever another slice or frame is in view. */
-  constructor(app, subject, studies, onShow) {
-    Object.assign(this, {
-      app,
-      subject,
-      studies,
-      onShow,
-      active: 0,
-      order: studies[0].mask.order,
-      frames: studies[0].mask.frames,
-    });
-    const extentMm = framed(studies);
-    this.look = { ...HABITS, extentMm, structures: app.cohort.structures, zoom: 1, pan: [0, 0], grey: greyTable(0, 0) };
-    this.panes = studies.flatMap((study) =>
-      Object.keys(study.mask.phases).map((phase) => new Pane(study, phase, this.look)),
+export class Viewer {
+  /** The index of the pane that the keys act on. */
+  active = 0;
+  /** The request for the next frame, while the cine plays. */
+  playing = 0;
+  /**
+   * The frames that are marked on the timeline.
+   * @type {number[] | null}
+   */
+  run = null;
+  /** @type {Flag[]} */
+  flags = [];
+  /** Whether a drag belongs to a tool, and so does not pan. */
+  isDrawing = false;
+  stage = h("div", { id: "panes" });
+  node = h("div", { id: "viewer" });
+  #observer = new ResizeObserver(() => this.drawPanes());
+  #closed = false;
+  #thumbnailTimer = 0;
+
+  /**
+   * @param {App} app
+   * @param {Scan[]} scans
+   * @param {() => void} onShow is called whenever another slice or frame is shown.
+   */
+  constructor(app, scans, onShow) {
+    this.app = app;
+    this.scans = scans;
+    this.onShow = onShow;
+    this.order = scans[0].mask.order;
+    this.frames = scans[0].mask.frames;
+    const { structures } = app.cohort.content;
+    /** @type {Look} */
+    this.look = { ...HABITS, structures, extentMm: frameScans(scans), zoom: 1, pan: [0, 0], grey: greyTable(0, 0) };
+    this.panes = scans.flatMap((scan) =>
+      Object.keys(scan.mask.phases).map((phase) => new Pane(scan, phase, this.look)),
     );
     this.slice = this.firstSlice();
-    [this.filmstrip, this.timeline, this.toolbar] = [new Filmstrip(this), new Timeline(this), new Toolbar(this)];
-    this.stage = h(
-      "div",
-      { id: "panes" },
-      this.panes.map((pane) => pane.node),
-    );
-    this.node = h(
-      "div",
-      { id: "viewer" },
-      this.toolbar.node,
-      this.stage,
-      this.frames > 1 && this.timeline.node,
-      this.filmstrip.node,
-    );
-    this.panes.forEach((pane, index) => attachGestures(this, pane, index));
-    this.observer = new ResizeObserver(() => this.drawPanes());
-    this.observer.observe(this.stage);
+    this.filmstrip = new Filmstrip(this);
+    this.timeline = new Timeline(this);
+    this.toolbar = new Toolbar(this);
+    this.stage.append(...this.panes.map((pane) => pane.node));
+    fill(this.node, this.toolbar.node, this.stage, this.frames > 1 && this.timeline.node, this.filmstrip.node);
+    for (const pane of this.panes) attachGestures(this, pane);
+    this.#observer.observe(this.stage);
   }
 
   get pane() {
@@ -48,55 +85,74 @@ class Viewer {
 
   /** Most errors lie at the base, so a short-axis stack opens on the first slice that the LV ever reaches. */
   firstSlice() {
-    const held = this.order.filter((z) => this.studies.some(({ mask }) => mask.ml("lv", z).some(Boolean)));
+    const held = this.order.filter((z) => this.scans.some(({ mask }) => mask.ml("lv", z).some(Boolean)));
     const slices = held.length ? held : this.order;
-    return slices[this.subject.rows[0].view === "short-axis" && held.length ? 0 : slices.length >> 1];
+    return slices[this.scans[0].row.plane === "short-axis" && held.length ? 0 : slices.length >> 1];
   }
 
-  /** Load the slice in view, and then the others. */
+  /** Load the slice that is shown, and then the others. */
   async load() {
-    const layers = this.studies.flatMap((study) => [study.image, study.maps.get(this.look.map)]).filter(Boolean);
+    const layers = this.scans.flatMap((scan) => [scan.image, scan.maps.get(this.look.map)]);
+    /** @param {number} z */
     const loadSlice = async (z) => {
-      await Promise.all(layers.map((layer) => layer.load(z)));
-      this.filmstrip.draw([z]);
+      await Promise.all(layers.map((layer) => layer?.load(z)));
+      this.filmstrip.draw(z);
       if (z === this.slice) this.drawPanes();
     };
     await loadSlice(this.slice);
     this.node.dataset.loaded ??= "slice";
-    for (let start = 0; start < this.order.length && !this.closed; start += 3) {
+    for (let start = 0; start < this.order.length && !this.#closed; start += 3) {
       await Promise.all(this.order.slice(start, start + 3).map(loadSlice));
     }
     this.node.dataset.loaded = "all";
   }
 
   close() {
-    this.closed = true;
+    this.#closed = true;
     this.pause();
-    this.observer.disconnect();
+    this.#observer.disconnect();
   }
 
-  show({ slice = this.slice, pane = this.active, frame }) {
+  /**
+   * Stop playing, and go to what is given.
+   * @param {Position} position
+   */
+  show({ slice, pane, frame } = {}) {
     this.pause();
-    if (this.order.includes(slice)) this.slice = slice;
-    if (this.panes[pane]) this.active = pane;
-    if (Number.isInteger(frame) && frame >= 0 && frame < this.frames) this.pane.frame = frame;
+    if (slice != null && this.order.includes(slice)) this.slice = slice;
+    if (pane != null && this.panes[pane]) this.active = pane;
+    if (frame != null && Number.isInteger(frame) && frame >= 0 && frame < this.frames) this.pane.frame = frame;
     this.render();
   }
 
-  /** Go to a flag's place, in the pane whose phase is nearest to it. */
-  showPlace({ slice, frame, member }) {
-    const apart = (pane) =>
-      Math.min((pane.home - frame + this.frames) % this.frames, (frame - pane.home + this.frames) % this.frames);
-    const nearest =
-      frame == null ? this.active : Number(this.panes.length > 1 && apart(this.panes[1]) < apart(this.panes[0]));
-    this.show({ slice: slice ?? this.slice, frame, pane: this.studies.length > 1 ? member : nearest });
+  /**
+   * Go to a flag's place, in the pane whose phase is nearest to it.
+   * @param {Spot} spot
+   */
+  showSpot({ slice, frame, member }) {
+    const apart = this.panes.map(({ home }) => {
+      const ahead = Math.abs(home - (frame ?? this.pane.home));
+      return Math.min(ahead, this.frames - ahead);
+    });
+    this.show({ slice, frame, pane: this.scans.length > 1 ? member : apart.indexOf(Math.min(...apart)) });
   }
 
+  /**
+   * Follow a click on the timeline.
+   * @param {number} frame
+   * @param {boolean} _withShift
+   */
+  pickFrame(frame, _withShift) {
+    this.show({ frame });
+  }
+
+  /** @param {number} step */
   stepSlice(step) {
     this.slice = this.order[clamp(this.order.indexOf(this.slice) + step, 0, this.order.length - 1)];
     this.render();
   }
 
+  /** @param {number} step */
   stepFrame(step) {
     if (this.frames > 1) this.show({ frame: (this.pane.frame + step + this.frames) % this.frames });
     else this.show({ pane: clamp(this.active + step, 0, this.panes.length - 1) });
@@ -104,11 +160,11 @@ class Viewer {
 
   showPhases() {
     for (const pane of this.panes) pane.frame = pane.home;
-    this.show({});
+    this.show();
   }
 
   togglePlay() {
-    if (this.playing || this.frames === 1) return this.show({});
+    if (this.playing || this.frames === 1) return this.show();
     const [start, first] = [performance.now(), this.pane.frame];
     const tick = () => {
       const frame = (first + Math.floor(((performance.now() - start) * this.frames) / BEAT_MS)) % this.frames;
@@ -133,10 +189,13 @@ class Viewer {
     this.render();
   }
 
-  /** Change how every pane looks. */
+  /**
+   * Change how every pane looks.
+   * @param {Partial<Look>} changes
+   */
   adjust(changes) {
-    Object.assign(this.look, changes);
-    for (const name in HABITS) if (name in changes) HABITS[name] = changes[name];
+    const { contours, reference, map } = Object.assign(this.look, changes);
+    Object.assign(HABITS, { contours, reference, map });
     this.drawPanes();
     this.toolbar.mark();
     this.drawThumbnailsSoon();
@@ -144,14 +203,14 @@ class Viewer {
 
   /** They take longer than the panes, and can wait until the reader pauses. */
   drawThumbnailsSoon() {
-    clearTimeout(this.thumbnailTimer);
-    this.thumbnailTimer = setTimeout(() => this.filmstrip.draw(), 80);
+    clearTimeout(this.#thumbnailTimer);
+    this.#thumbnailTimer = setTimeout(() => this.filmstrip.draw(), 80);
   }
 
+  /** @param {string} name */
   async showMap(name) {
-    for (const study of this.studies) {
-      if (study.layers.includes(name) && !study.maps.has(name))
-        study.maps.set(name, new Layer(await study.layer(name)));
+    for (const { row, layers, maps } of this.scans) {
+      if (layers.includes(name) && !maps.has(name)) maps.set(name, new Layer(await this.app.source.layer(row, name)));
     }
     this.adjust({ map: name });
     await this.load();
@@ -162,56 +221,32 @@ class Viewer {
   }
 
   render() {
-    this.panes.forEach((pane, index) => pane.node.classList.toggle("active", index === this.active));
+    for (const pane of this.panes) pane.node.classList.toggle("active", pane === this.pane);
     this.drawPanes();
     this.timeline.draw();
     for (const part of [this.timeline, this.filmstrip, this.toolbar]) part.mark();
     this.onShow();
   }
 
+  /** @returns {Shortcut[]} */
   get keys() {
     const { toolbar, look } = this;
+    const sides = { 1: () => this.show({ pane: 0 }), 2: () => this.show({ pane: 1 }) };
+    const shades = { ",": () => toolbar.shade(-0.1, 0), ".": () => toolbar.shade(0.1, 0) };
+    const zooms = { "+": () => toolbar.zoom(1.25), "=": () => toolbar.zoom(1.25), "-": () => toolbar.zoom(0.8) };
     return [
       ["↑ ↓", "Slice (also the wheel)", { ArrowUp: () => this.stepSlice(-1), ArrowDown: () => this.stepSlice(1) }],
       ["← →", "Frame", { ArrowLeft: () => this.stepFrame(-1), ArrowRight: () => this.stepFrame(1) }],
       ["Space", "Play or pause", { " ": () => this.togglePlay() }],
-      [
-        "1 2",
-        "Work in the left or the right image",
-        { 1: () => this.show({ pane: 0 }), 2: () => this.show({ pane: 1 }) },
-      ],
+      ["1 2", "Work in the left or the right image", sides],
       ["H", "Back to ED and ES", { h: () => this.showPhases() }],
       ["F", "One large image", { f: () => this.toggleLarge() }],
       ["C", "Contours", { c: () => this.adjust({ contours: !look.contours }) }],
       ["T", "The reference, in an evaluation", { t: () => this.adjust({ reference: !look.reference }) }],
       ["M", "The next map", { m: () => toolbar.nextMap() }],
-      [
-        ", .",
-        "Darker, brighter (also a drag with the right button)",
-        { ",": () => toolbar.shade(-0.1, 0), ".": () => toolbar.shade(0.1, 0) },
-      ],
-      [
-        "+ −",
-        "Zoom (also Ctrl and the wheel); a drag pans",
-        { "+": () => toolbar.zoom(1.25), "=": () => toolbar.zoom(1.25), "-": () => toolbar.zoom(0.8) },
-      ],
+      [", .", "Darker, brighter (also a drag with the right button)", shades],
+      ["+ −", "Zoom (also Ctrl and the wheel); a drag pans", zooms],
       ["0", "Reset zoom and brightness", { 0: () => toolbar.reset() }],
     ];
   }
-}
-
-/** Give each study a centre, and return the size that holds them all. Stacks on one grid share their centre. */
-function framed(studies) {
-  const [first] = studies;
-  const shared = studies.every(({ mask }) => String(mask.pixel_mm) === String(first.mask.pixel_mm));
-  const sizes = studies.flatMap((study) => {
-    const boxes = (shared ? studies : [study]).flatMap(({ mask, reference }) => [mask.box, reference?.box ?? mask.box]);
-    const spans = study.mask.pixel_mm.map((mm, axis) => [
-      mm * Math.min(...boxes.map((box) => box[axis])),
-      mm * Math.max(...boxes.map((box) => box[axis] + box[axis + 2])),
-    ]);
-    study.centreMm = spans.map(([low, high]) => (low + high) / 2);
-    return spans.map(([low, high]) => high - low);
-  });
-  return Math.max(...sizes);
 }

@@ -1,62 +1,108 @@
 // The review server, as the page's source of data.
 
-class ServerSource {
-  /** Changes go one after another, so that each is made to the state that the one before it left. */
-  queue = Promise.resolve();
+/** @import { Row } from "../../reports/assets/content.js" */
+/** @import { Source } from "../../reports/assets/page.js" */
+/** @import { Answers, CaseState } from "./messages.js" */
+
+/** The case was changed elsewhere. */
+export class ConflictError extends Error {}
+
+/** @implements {Source} */
+export class ServerSource {
+  lack = "There is no mask to show.";
+  /** How many changes are on their way. */
   waiting = 0;
+  /**
+   * The latest state of each case that was opened.
+   * @type {Map<string, CaseState>}
+   */
+  states = new Map();
+  /**
+   * Changes go one after another, so that each is made to the state that the one before it left.
+   * @type {Promise<unknown>}
+   */
+  #queue = Promise.resolve();
+  /** The page itself brought the cohort for its first screen. */
+  #isFresh = true;
 
-  address(route, query) {
-    return `${route}?${new URLSearchParams(query)}`;
-  }
-
-  async ask(route, query = {}, body = undefined) {
+  /**
+   * @template {keyof Answers} Route
+   * @param {Route} route
+   * @param {Record<string, string>} query
+   * @param {object} [body]
+   * @returns {Promise<Answers[Route]>}
+   */
+  async ask(route, query = {}, body) {
     const post = body && {
       method: "POST",
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify(body),
     };
-    const response = await fetch(this.address(route, query), post).catch(() => {
+    const response = await fetch(routeTo(route, query), post).catch(() => {
       throw new Error(`The review server does not answer${body ? ", so that may not be saved" : ""}. Start it again.`);
     });
     const content = await response.json();
-    if (!response.ok) throw Object.assign(new Error(content.error), { status: response.status });
+    if (!response.ok) throw response.status === 409 ? new ConflictError(content.error) : new Error(content.error);
     return content;
   }
 
+  /**
+   * @template T
+   * @param {() => Promise<T>} task
+   */
   inTurn(task) {
     this.waiting++;
-    const done = this.queue.then(task).finally(() => this.waiting--);
-    this.queue = done.catch(() => {});
+    const done = this.#queue.then(task).finally(() => this.waiting--);
+    this.#queue = done.catch(() => {});
     return done;
   }
 
+  /** @param {string} name */
   file(name) {
-    return this.address("file", { name });
+    return routeTo("file", { name });
   }
 
+  /**
+   * @param {Row} row
+   * @param {string} name
+   */
   picture(row, name, version = "") {
-    return this.address("picture", { case: row.id, name, version });
+    return routeTo("picture", { case: row.id, name, version });
   }
 
+  /** @param {Row} row */
   async open(row) {
-    if (row.status === "missing") return null;
-    await this.queue;
+    this.#isFresh = false;
+    if (row.missing) return null;
+    await this.#queue;
     const content = await this.ask("case", { case: row.id });
     if (content.image)
-      content.image.sheets = content.image.sheets.map((slice) => this.address("sheet", { case: row.id, slice }));
-    return { ...content, row, layer: (name) => this.ask("layer", { case: row.id, name }) };
+      content.image.sheets = content.image.sheets.map((slice) => routeTo("sheet", { case: row.id, slice }));
+    this.states.set(row.id, content);
+    return content;
   }
 
-  /** Fetch the cohort again, for what a run or another tab has done. The page itself brought the first. */
-  async refresh(app) {
-    if (!this.hasShown) return !(this.hasShown = true);
-    try {
-      await this.queue;
-      app.cohort = new Cohort(await this.ask("cohort"));
-      return true;
-    } catch (error) {
-      app.say(error.message, true);
-      return false;
-    }
+  /**
+   * @param {Row} row
+   * @param {string} name
+   */
+  layer(row, name) {
+    return this.ask("layer", { case: row.id, name });
   }
+
+  /** Fetch the cohort again, for what a run or another tab has done. */
+  async refresh() {
+    const isFresh = this.#isFresh;
+    this.#isFresh = false;
+    await this.#queue;
+    return isFresh ? null : this.ask("cohort");
+  }
+}
+
+/**
+ * @param {string} route
+ * @param {Record<string, string>} query
+ */
+function routeTo(route, query) {
+  return `${route}?${new URLSearchParams(query)}`;
 }

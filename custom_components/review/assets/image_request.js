@@ -1,6 +1,17 @@
 // Asking where the images are, when a case's is not where it was.
 
-function imageRequest(app, row) {
+import { h } from "../../reports/assets/dom.js";
+
+/** @import { App } from "../../reports/assets/app.js" */
+/** @import { Row } from "../../reports/assets/content.js" */
+/** @import { ServerSource } from "./api.js" */
+
+/**
+ * @param {App} app
+ * @param {ServerSource} server
+ * @param {Row} row
+ */
+export function imageRequest(app, server, row) {
   const place = h("input", {
     id: "place",
     required: true,
@@ -8,14 +19,15 @@ function imageRequest(app, row) {
     "aria-label": "Folder",
   });
   const search = h("button", {}, "Search");
+  /** @param {Event} event */
   const onsubmit = async (event) => {
     event.preventDefault();
     search.disabled = true;
     try {
-      await app.source.ask("locate", { case: row.id }, { place: place.value.trim() });
+      await server.ask("locate", { case: row.id }, { place: place.value.trim() });
       app.route();
     } catch (error) {
-      app.say(error.message, true);
+      app.complain(error);
       search.disabled = false;
     }
   };

@@ -1,11 +1,24 @@
 // The controls that change a mask or its measured frames.
 
-class Mending {
-  /** `act(study, request)` sends a change. */
-  constructor(viewer, { act, undo, restore }) {
-    Object.assign(this, { viewer, act });
+import { button, h, relabel, setPressed } from "../../reports/assets/dom.js";
+import { Brush } from "./brush.js";
+
+/** @import { Shortcut } from "../../reports/assets/page.js" */
+/** @import { EditableViewer } from "./editable_viewer.js" */
+/** @import { ReviewScreen } from "./review_screen.js" */
+
+export class Mending {
+  /**
+   * @param {EditableViewer} viewer
+   * @param {ReviewScreen} screen
+   */
+  constructor(viewer, screen) {
+    this.viewer = viewer;
+    this.screen = screen;
+    const undo = () => screen.undo();
     const structures = [...viewer.look.structures].reverse();
-    viewer.brush = new Brush(viewer, (pane, stroke) => act(pane.study, { action: "paint", ...stroke }));
+    viewer.brush = new Brush(viewer, (pane, stroke) => screen.act(() => [pane.scan], { action: "paint", ...stroke }));
+    /** @param {string} key */
     const ventricle = (key) => {
       const [name, letter] = [key.toUpperCase(), key[0].toUpperCase()];
       const out = button(`${name} out`, letter, () => this.change("take_out", key), {
@@ -17,12 +30,14 @@ class Mending {
       });
       return structures.some((one) => one.key === key) && h("span", { class: "joined" }, out, put);
     };
+    /** @param {string} phase */
     const choose = (phase) =>
       button(`Set ${phase}`, phase[1], () => this.choose(phase), { title: `Measure ${phase} at this frame` });
-    this.scope = button("", "A", () => viewer.toggleAllFrames(), {
+    this.scope = button("This frame", "A", () => viewer.toggleAllFrames(), {
       id: "scope",
       title: "Where out and in apply. Shift with ← → or a click marks a run",
     });
+    /** @type {HTMLSelectElement} */
     this.paint = h(
       "select",
       { "aria-label": "What the brush paints", onchange: () => viewer.take(+this.paint.value) },
@@ -31,7 +46,7 @@ class Mending {
     this.brush = button("Brush", "B", () => viewer.take(viewer.tool ? null : +this.paint.value));
     this.eraser = button("Eraser", "E", () => this.toggleEraser());
     this.undo = button("Undo", "Z", undo);
-    this.restore = button("Model's mask", null, restore, {
+    this.restore = button("Model's mask", null, () => screen.restore(), {
       title: "Go back to the model's mask. A copy of yours is kept",
     });
     this.node = h(
@@ -43,11 +58,16 @@ class Mending {
       h("span", { class: "joined" }, this.brush, this.paint, this.eraser),
       h("span", { class: "joined end" }, this.undo, this.restore),
     );
-    this.keys = this.keysFor(viewer, undo);
+    this.keys = this.keysFor(viewer, viewer.brush, undo);
   }
 
-  keysFor(viewer, undo) {
-    const { brush } = viewer;
+  /**
+   * @param {EditableViewer} viewer
+   * @param {Brush} brush
+   * @param {() => void} undo
+   * @returns {Shortcut[]}
+   */
+  keysFor(viewer, brush, undo) {
     const nudges = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
     const cursor = Object.fromEntries(
       Object.entries(nudges).map(([key, steps]) => [`Alt+${key}`, () => brush.nudge(steps)]),
@@ -77,16 +97,22 @@ class Mending {
     ];
   }
 
+  /**
+   * @param {string} action
+   * @param {string} ventricle
+   */
   change(action, ventricle) {
     const { pane, slice, run } = this.viewer;
-    this.viewer.show({});
-    this.act(pane.study, { action, ventricle, slice, frames: run ?? [pane.frame] });
+    this.viewer.show();
+    this.screen.act(() => [pane.scan], { action, ventricle, slice, frames: run ?? [pane.frame] });
   }
 
+  /** @param {string} phase */
   async choose(phase) {
     const { viewer } = this;
-    viewer.show({});
-    if (await this.act(viewer.pane.study, { action: "choose", phase, frame: viewer.pane.frame })) viewer.showPhases();
+    viewer.show();
+    const { scan, frame } = viewer.pane;
+    if (await this.screen.act(() => [scan], { action: "choose", phase, frame })) viewer.showPhases();
   }
 
   nextBrush() {
@@ -99,20 +125,12 @@ class Mending {
   }
 
   mark() {
-    const { run, frames, tool, studies } = this.viewer;
-    this.scope.firstChild.data = !run
-      ? "This frame"
-      : run.length === frames
-        ? "All frames"
-        : `Frames ${run[0]}–${run.at(-1)}`;
+    const { run, frames, tool, scans } = this.viewer;
+    relabel(this.scope, !run ? "This frame" : run.length === frames ? "All frames" : `Frames ${run[0]}–${run.at(-1)}`);
     setPressed(this.scope, run);
     setPressed(this.brush, tool);
     setPressed(this.eraser, tool === 0);
-    this.undo.disabled = !studies.some((study) => study.last);
-    this.restore.disabled = !studies.some(canRestore);
+    this.undo.disabled = !scans.some((scan) => this.screen.stateOf(scan).last);
+    this.restore.disabled = !scans.some((scan) => this.screen.canRestore(scan));
   }
-}
-
-function canRestore({ has_model, row, chosen }) {
-  return has_model && Boolean(row.corrected || chosen.ED != null || chosen.ES != null);
 }

@@ -1,5 +1,12 @@
-const reviewApp = new App(new ServerSource(), ReviewView);
+// Starts the review page.
+
+import { App } from "../../reports/assets/app.js";
+import { ServerSource } from "./api.js";
+import { ReviewScreen } from "./review_screen.js";
+
+const reviewServer = new ServerSource();
+const reviewApp = new App(reviewServer, (app, place, subject) => new ReviewScreen(app, place, subject, reviewServer));
 addEventListener("beforeunload", (event) => {
-  reviewApp.view.verdicts?.saveNote();
-  if (reviewApp.source.waiting) event.preventDefault();
+  if (reviewApp.screen instanceof ReviewScreen) reviewApp.screen.verdicts?.saveNote();
+  if (reviewServer.waiting) event.preventDefault();
 });

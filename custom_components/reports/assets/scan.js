@@ -1,0 +1,61 @@
+// One case's image, mask and maps, ready to be drawn.
+
+import { pointOf } from "./arithmetic.js";
+import { Layer } from "./layer.js";
+import { Mask } from "./mask.js";
+
+/** @import { Point, Row, ScanContent } from "./content.js" */
+
+export class Scan {
+  /** @type {Map<string, Layer>} */
+  maps = new Map();
+  /**
+   * The point of its slices that the panes are centred on.
+   * @type {Point}
+   */
+  centreMm = [0, 0];
+
+  /**
+   * @param {Row} row
+   * @param {ScanContent} content
+   */
+  static async of(row, content) {
+    const [mask, reference] = await Promise.all([
+      Mask.of(content.mask),
+      content.reference && Mask.of(content.reference),
+    ]);
+    return new Scan(row, content, mask, reference);
+  }
+
+  /**
+   * @param {Row} row
+   * @param {ScanContent} content
+   * @param {Mask} mask
+   * @param {Mask | null} reference
+   */
+  constructor(row, content, mask, reference) {
+    this.row = row;
+    this.mask = mask;
+    this.reference = reference;
+    this.image = content.image && new Layer(content.image);
+    this.layers = content.layers;
+  }
+}
+
+/**
+ * Give each scan a centre, and return the size in mm that holds them all. Stacks on one grid share their centre.
+ * @param {Scan[]} scans
+ */
+export function frameScans(scans) {
+  const shared = scans.every(({ mask }) => String(mask.pixelMm) === String(scans[0].mask.pixelMm));
+  const sizes = scans.flatMap((scan) => {
+    const boxes = (shared ? scans : [scan]).flatMap(({ mask, reference }) => [mask.box, reference?.box ?? mask.box]);
+    const spans = scan.mask.pixelMm.map((mm, axis) => [
+      mm * Math.min(...boxes.map((box) => box[axis])),
+      mm * Math.max(...boxes.map((box) => box[axis] + box[axis + 2])),
+    ]);
+    scan.centreMm = pointOf((axis) => (spans[axis][0] + spans[axis][1]) / 2);
+    return spans.map(([low, high]) => high - low);
+  });
+  return Math.max(...sizes);
+}

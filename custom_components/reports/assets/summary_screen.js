@@ -1,0 +1,114 @@
+// Every measure over the cohort, by any of the manifest's columns.
+
+import { groupChart } from "./charts.js";
+import { NAMES } from "./cohort.js";
+import { counted, fill, focusOn, formatted, h, titled } from "./dom.js";
+import { evaluationOf } from "./evaluation.js";
+
+/** @import { App } from "./app.js" */
+/** @import { Column, Group } from "./content.js" */
+/** @import { Place, Shortcut } from "./page.js" */
+
+// An address without a grouping means the folder's own, so having none needs a word that no column can be.
+const NO_GROUPING = "-";
+
+export class SummaryScreen {
+  node = h("section", { id: "summary" });
+  /** @type {Shortcut[]} */
+  keys = [];
+
+  /**
+   * @param {App} app
+   * @param {Place} place
+   */
+  constructor(app, place) {
+    this.app = app;
+    this.place = place;
+    this.render();
+  }
+
+  async shown() {
+    if (await this.app.refresh(this)) this.render();
+  }
+
+  /**
+   * @param {Place} changes
+   * @param {string} focus the control to give the focus back to.
+   */
+  change(changes, focus) {
+    Object.assign(this.place, changes);
+    this.app.remember(changes);
+    this.render();
+    focusOn(this.node, focus, true);
+  }
+
+  render() {
+    const { subjects, columns, everyone, groupings, group_by, evaluation } = this.app.cohort.content;
+    const { by = group_by, measure } = this.place;
+    const groups = (groupings.find((one) => one.by === by)?.groups ?? [])
+      .toSorted((a, b) => Number(!a.name) - Number(!b.name) || NAMES.compare(a.name, b.name))
+      .map((group) => ({ ...group, name: group.name || "not given" }));
+    const held = columns.filter((column) => everyone[0]?.measures[column.key]);
+    const options = [NO_GROUPING, ...groupings.map((one) => one.by)].map((value) =>
+      h("option", { value, selected: value === by }, value === NO_GROUPING ? "nothing" : value),
+    );
+    /** @type {HTMLSelectElement} */
+    const select = h("select", { id: "by", onchange: () => this.change({ by: select.value }, "#by") }, options);
+    const plotted = [
+      ...held.filter((one) => one.key === measure),
+      ...held.filter((one) => one.listed && one.key !== measure),
+    ];
+    const charts = plotted.map((column) =>
+      groupChart(column, groups.length ? groups : everyone, subjects, ({ rows }) =>
+        this.app.go({ case: rows[0].name }),
+      ),
+    );
+    const choice = groupings.length > 0 && h("label", {}, "Group by ", select);
+    fill(
+      this.node,
+      evaluation.map((set) => evaluationOf(set, this.app.source)),
+      h("div", { class: "bar" }, h("h2", {}, "Measures"), choice, h("p", { class: "quiet" }, this.whoCounts())),
+      h("div", { class: "columns" }, this.table(held, [...everyone, ...groups]), h("div", { class: "plots" }, charts)),
+    );
+  }
+
+  whoCounts() {
+    const { subjects, everyone } = this.app.cohort.content;
+    const rejected = subjects.filter((one) => one.verdict === "rejected").length;
+    const unmeasured = subjects.length - rejected - (everyone[0]?.subjects.length ?? 0);
+    const leftOut = [unmeasured && `${unmeasured} unmeasured`, rejected && `${rejected} rejected`].filter(Boolean);
+    const patients = `${counted(everyone[0]?.patients ?? 0, "patient")}, each counted once.`;
+    return leftOut.length ? `${patients} Left out: ${leftOut.join(", ")}.` : patients;
+  }
+
+  /**
+   * @param {Column[]} columns
+   * @param {Group[]} groups
+   */
+  table(columns, groups) {
+    const rows = columns.map((column) => {
+      const onclick = () => this.change({ measure: column.key }, "[aria-pressed=true]");
+      const pressed = String(column.key === this.place.measure);
+      const plot = h("button", { type: "button", title: "Plot it", "aria-pressed": pressed, onclick }, titled(column));
+      const cells = groups.map((group) => h("td", { class: "number" }, meanAndSpread(column, group)));
+      return h("tr", { "data-key": column.key }, h("th", { scope: "row" }, plot), cells);
+    });
+    const heads = groups.map(({ name, patients }) =>
+      h("th", { class: "number" }, name, h("small", {}, ` n = ${patients}`)),
+    );
+    const head = h("thead", {}, h("tr", {}, h("th", {}, "Mean ± SD"), heads));
+    return h("div", { class: "wide" }, h("table", { id: "groups" }, head, h("tbody", {}, rows)));
+  }
+}
+
+/**
+ * The number of patients is added where some of the group lack the measure.
+ * @param {Column} column
+ * @param {Group} group
+ */
+function meanAndSpread(column, group) {
+  const [found, digits] = [group.measures[column.key], Math.max(column.digits ?? 1, 1)];
+  if (!found) return null;
+  const spread = found.sd != null && ` ± ${formatted(found.sd, digits)}`;
+  return [formatted(found.mean, digits), spread, found.n < group.patients && h("small", {}, ` (${found.n})`)];
+}
