@@ -8,8 +8,9 @@ from custom_components.io.store.record import Record
 from custom_components.pipeline.recording import Recorder
 from custom_components.pipeline.rows import Cohort
 from custom_components.reports.evaluation import TestSet
-from custom_components.reports.page_content import cohort_content, row_content
+from custom_components.reports.page_content import cohort_content, subject_content
 from custom_components.reports.plots import PLOTS
+from custom_components.reports.subjects import subjects_of
 
 
 class Catalogue:
@@ -43,14 +44,15 @@ class Catalogue:
         cohort = Cohort.stored(self.recorder, records, state.absent)
         return cohort_content(cohort.rows, cohort.columns, cohort.labels, state.notes, self.evaluation())
 
-    def rows_around(self, name: str, record: Record) -> list[dict[str, Any]]:
-        """Give a case's row by ``record``, and its partner's, whose EF rests on it too."""
+    def subject_of(self, name: str, record: Record) -> dict[str, Any]:
+        """Give the subject that a case is, or is half of, by ``record``."""
         pair_id, records = record.details.pair_id, {name: record}
         for other, (_, known) in list(self._known.items()) if pair_id else ():
             if other != name and known and known.details.pair_id == pair_id and (latest := self.record(other)):
                 records[other] = latest
-        cohort = Cohort.stored(self.recorder, records)
-        return [row_content(row, cohort.columns) for row in cohort.rows]
+        cohort = Cohort.stored(self.recorder, dict(sorted(records.items())))
+        subject = next(one for one in subjects_of(cohort.rows) if any(row.name == name for row in one.rows))
+        return subject_content(subject, cohort.columns)
 
     def evaluation(self) -> dict[str, TestSet]:
         """Read the summary of an evaluation, if the folder holds one."""
