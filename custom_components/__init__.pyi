@@ -42,6 +42,7 @@ from .losses.variational import BayeSegLoss, Priors
 from .measures.base import Column, Measure, blank
 from .measures.case import Case
 from .measures.defaults import default_measures
+from .measures.papillary import PapillaryMuscles
 from .measures.scar import Scar, ScarThresholds
 from .measures.strain import ContourStrain
 from .measures.timing import CardiacOutput, PeakRates
@@ -61,6 +62,7 @@ from .pipeline.bundles import Bundle
 from .pipeline.cohort import CohortReport
 from .pipeline.evaluator import CaseEvaluator
 from .pipeline.runner import Runner
+from .reports.ranges import read_ranges
 from .training.batches import Augment, prepare_slices, prepare_slices_and_labels
 from .training.checkpoints import TrainingCheckpoints, run_folder
 from .training.distributed import join_process_group

@@ -35,12 +35,12 @@ def analyse(source: object, *, bundle: object = None, affine: ArrayLike | None =
     part = BundleSet(settings | on_disk, bundle).first.parser.get_parsed_content
     with plain_errors():
         inputs = part("survey").cases if on_disk else [CaseInput("image", "", scan=as_scan(source, affine))]
-        runner = part("runner")
+        runner, ranges = part("runner"), part("ranges")
     records, cases = zip(*runner.in_memory(inputs), strict=True)
     if not any(cases):
         raise InputError(records[0].failure)
     rows = [row_of(one.name, record) for one, record in zip(inputs, records, strict=True)]
-    cohort, by_name = Cohort(rows, runner.recorder.analyses), {case.name: case for case in cases if case}
+    cohort, by_name = Cohort(rows, runner.recorder.analyses, ranges), {case.name: case for case in cases if case}
     results = [
         SubjectResult(subject, [by_name[row.name] for row in subject.rows if row.name in by_name], cohort.columns)
         for subject in subjects_of(cohort.rows)

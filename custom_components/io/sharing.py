@@ -39,7 +39,7 @@ def export_bundle(name: str, folder: Path, *, zipped: object = False) -> Path:
         raise InputError(f"{target} exists. Remove it, or choose another folder.")
     files = {Path(file): source / file for file in _BUNDLE_FILES if (source / file).is_file()}
     files |= {file.relative_to(source): file for pattern in _CONFIGS for file in source.glob(pattern)}
-    for pattern in ("*.py", "*.pyi", "*.html", "*.js", "*.css"):
+    for pattern in ("*.py", "*.pyi", "*.html", "*.js", "*.css", "*.csv", "*.bib"):
         files |= {file.relative_to(_PACKAGE.parent): file for file in _PACKAGE.rglob(pattern)}
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as staging:

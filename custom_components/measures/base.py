@@ -29,7 +29,7 @@ class Column(NamedTuple):
     @property
     def per_m2(self) -> "Column":
         """The indexed column."""
-        return Column(f"{self.key}_m2", f"{self.title} index", f"{self.unit}/m²", self.digits)
+        return Column(f"{self.key}_m2", f"{self.title} index", f"{self.unit}/m²", self.digits, optional=self.optional)
 
     def rounded(self, value: Any) -> Any:
         """Drop the decimals that a number cannot mean.

@@ -2,6 +2,7 @@
 
 from custom_components.anatomy.labels import LabelSet
 from custom_components.measures.base import Measure
+from custom_components.measures.papillary import PapillaryMuscles
 from custom_components.measures.scar import Scar, ScarThresholds
 from custom_components.measures.strain import ContourStrain
 from custom_components.measures.timing import CardiacOutput, PeakRates
@@ -12,4 +13,4 @@ from custom_components.measures.wall import WallThickness
 def default_measures(labels: LabelSet) -> list[Measure]:
     """Give them in the order of their columns."""
     function = [Volumes(labels), VentricularFunction(), MassToVolume(), CardiacOutput(), PeakRates()]
-    return [*function, WallThickness(), ContourStrain(), Scar(), ScarThresholds()]
+    return [*function, WallThickness(), ContourStrain(), PapillaryMuscles(), Scar(), ScarThresholds()]

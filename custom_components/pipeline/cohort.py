@@ -2,22 +2,27 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ignite.engine import Events
 
 from custom_components.common.errors import InputError
 from custom_components.common.settings import as_typed
-from custom_components.io.store.record import Record
+from custom_components.io.store.record import Record, Values
 from custom_components.pipeline.recording import Recorder
 from custom_components.pipeline.rows import Cohort
 from custom_components.reports.colours import write_colour_files
-from custom_components.reports.evaluation import write_evaluation
+from custom_components.reports.evaluation import TestSet, write_evaluation
+from custom_components.reports.methods import write_methods
 from custom_components.reports.page import write_page
+from custom_components.reports.ranges import read_ranges
 from custom_components.reports.row import CHECK, FAILED, MISSING, OK, Row
 from custom_components.reports.subjects import subjects_of
-from custom_components.reports.tables import subject_table, write_groups, write_results, write_subjects
+from custom_components.reports.table1 import write_table1
+from custom_components.reports.tables import find_columns, grouping, write_groups, write_results, write_subjects
 
 logger = logging.getLogger(__name__)
 _LINES_LOGGED = 20
@@ -29,32 +34,38 @@ def write_cohort(
     """Derive the tables and the page from what the output folder holds now.
 
     Args:
-        group_by: the column of ``subjects.csv`` to summarise by. Without one, that of the last summary, or ``group``.
+        group_by: the columns of ``subjects.csv`` to summarise by. Without one, that of the last summary, or ``group``.
         current: brings a record up to date, in place of the recorder.
     """
     folder, current = recorder.folder, current or recorder.current
     with folder.cohort_lock(), folder.replacing_files(state := folder.state()) as file:
-        records = {name: current(name, record) for name, record in folder.records().items() if not record.excluded}
-        cohort, state.group_by = Cohort.stored(recorder, records, state.absent), group_by or state.group_by
-        rows, columns, subjects = cohort.rows, cohort.columns, subjects_of(cohort.rows)
-        write_results(file("results.csv"), rows, columns)
-        write_subjects(file("subjects.csv"), subjects, columns)
-        if group_by := _grouping(subject_table(subjects, columns)[1], state.group_by, "group"):
-            write_groups(file("groups.csv"), subjects, columns, group_by)
+        state.group_by = group_by or state.group_by
+        cohort, evaluation = write_tables(file, recorder, state.group_by, current)
         write_colour_files(file, cohort.labels)
-        evaluation = write_evaluation(file, rows, cohort.labels)
-        write_page(file("report.html"), rows, columns, cohort.labels, state.notes, evaluation)
     for name, one in evaluation.items():
         each = ", ".join(f"{key.upper()} {one.summary[key]['dice']:.3f}" for key in one.structures)
         logger.info("%s: mean Dice %.4f (%s)", name, one.summary["mean_dice"], each)
-    return rows
+    return cohort.rows
 
 
-def _grouping(keys: Sequence[str], *wishes: str | None) -> str | None:
-    """A manifest's column may be known by its own name, or as the tables prefix it."""
-    names = (name for wish in wishes if wish for name in (f"manifest_{wish}", wish, wish.removeprefix("manifest_")))
-    spelled = {key.casefold(): key for key in keys}
-    return next((spelled[name.casefold()] for name in names if name.casefold() in spelled), None)
+def write_tables(
+    file: Callable[[str], Path], recorder: Recorder, group_by: str | None, current: Callable[[str, Record], Record]
+) -> tuple[Cohort, dict[str, TestSet]]:
+    """Write the tables, the methods and the page, each to ``file(name)``. Call it under the cohort's lock."""
+    stored, state = recorder.folder.records(), recorder.folder.state()
+    records = {name: current(name, record) for name, record in stored.items() if not record.excluded}
+    cohort = Cohort.stored(recorder, records, state.absent)
+    rows, columns, subjects = cohort.rows, cohort.columns, subjects_of(cohort.rows)
+    by, labels = grouping(subjects, columns, group_by, "group")
+    write_results(file("results.csv"), rows, columns)
+    write_subjects(file("subjects.csv"), subjects, columns)
+    if by:
+        write_groups(file("groups.csv"), subjects, columns, by, labels)
+    write_table1(file("table1.csv"), subjects, columns, labels, by)
+    write_methods(file("methods.md"), subjects, state.unlisted, cohort.ranges, grouped=bool(by))
+    evaluation = write_evaluation(file, rows, cohort.labels)
+    write_page(file("report.html"), rows, columns, cohort.labels, state.notes, evaluation, ",".join(by) or None)
+    return cohort, evaluation
 
 
 class CohortReport:
@@ -64,23 +75,29 @@ class CohortReport:
 
     Args:
         group_by: see :func:`write_cohort`.
+        ranges: the reference ranges, as :func:`read_ranges` gives them. The folder keeps them for its reviews.
     """
 
-    def __init__(self, group_by: object = None) -> None:
-        self.group_by = None if group_by is None else as_typed(group_by, "group_by")
+    def __init__(self, group_by: object = None, ranges: list[Values] | None = None) -> None:
+        named = ",".join(group_by) if isinstance(group_by, list | tuple) else group_by
+        self.group_by, self.ranges = None if named is None else as_typed(named, "group_by"), ranges
 
     def attach(self, engine: Any) -> None:
         """Report on the evaluator's folder."""
         if self.group_by:
-            keys = dict.fromkeys(["status", "kind", "bundle", "review", "mask"])
+            keys = dict.fromkeys(["status", "kind", "bundle", "review", "mask", "sex"])
             for one in (case.details for case in (*engine.survey.cases, *engine.runner.folder.records().values())):
                 keys |= dict.fromkeys([*(["group"] if one.group else []), *one.columns])
-            if not _grouping(list(keys), self.group_by):
+            if not find_columns(list(keys), self.group_by):
                 raise InputError(f"group_by is {self.group_by!r}; the columns to group by are {', '.join(keys)}.")
         engine.add_event_handler(Events.STARTED, self._start)
         engine.add_event_handler(Events.COMPLETED, self._finish)
 
     def _start(self, engine: Any) -> None:
+        with (folder := engine.runner.folder).cohort_lock():
+            own = None if self.ranges == read_ranges() else self.ranges
+            if (state := replace(folder.state(), ranges=own, unlisted=len(engine.survey.excluded))) != folder.state():
+                folder.save_state(state)
         for line in (lines := engine.survey.left_out)[:_LINES_LOGGED]:
             logger.info("%s", line)
         if len(lines) > _LINES_LOGGED:

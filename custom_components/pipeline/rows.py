@@ -9,13 +9,14 @@ from custom_components.anatomy.views import SHORT_AXIS
 from custom_components.common.errors import InputError
 from custom_components.common.grouping import group_by
 from custom_components.io.store.case_folder import CaseFolder
-from custom_components.io.store.record import Record, Review
+from custom_components.io.store.record import Record, Review, Values
 from custom_components.io.studies.description import Details
 from custom_components.io.studies.layouts import unique_names
 from custom_components.measures.base import reasons
 from custom_components.pipeline.analysis import Analysis
 from custom_components.pipeline.recording import Recorder
 from custom_components.pipeline.stored_analyses import StoredAnalyses
+from custom_components.reports.ranges import mark_ranges, read_ranges
 from custom_components.reports.row import Row
 from custom_components.writers.of_values import ValuesWriter
 
@@ -30,7 +31,8 @@ _ABSENT = "The manifest lists this case, but it is not among the inputs. Export 
 class Cohort:
     """Rows that have met their pairs, with the columns and the classes of all their analyses."""
 
-    def __init__(self, rows: list[Row], analyses: StoredAnalyses) -> None:
+    def __init__(self, rows: list[Row], analyses: StoredAnalyses, ranges: list[Values] | None = None) -> None:
+        self.ranges = read_ranges() if ranges is None else ranges
         self.rows, made = rows, [row.record for row in rows if row.record.mask_sha256] or [Record()]
         used = list(dict.fromkeys(map(analyses.of, made)))
         widest_first = sorted(used, key=lambda analysis: -len(analysis.columns))
@@ -38,6 +40,7 @@ class Cohort:
         self.labels = max((one.labels for one in used), key=lambda labels: labels.num_classes)
         join_pairs(rows, analyses.of)
         _mark_older_weights(rows)
+        mark_ranges(rows, self.ranges, self.columns)
 
     @classmethod
     def stored(
@@ -47,7 +50,7 @@ class Cohort:
         rows = [_stored_row(recorder.folder.case(name), record) for name, record in records.items()]
         for name in sorted((absent or {}).keys() - records.keys()):
             rows.append(Row(name, Record(details=Details(**(absent or {})[name])), missing=_ABSENT))
-        cohort = cls(rows, recorder.analyses)
+        cohort = cls(rows, recorder.analyses, recorder.folder.state().ranges)
         for row in (row for row in rows if row.pair and row.values):
             for writer in recorder.analyses.of(row.record).writers:
                 if (

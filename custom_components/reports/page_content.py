@@ -14,7 +14,7 @@ from custom_components.reports.evaluation import TestSet
 from custom_components.reports.row import Row
 from custom_components.reports.statistics import describe, few_labels, groups_of, one_per_patient
 from custom_components.reports.subjects import Subject, subjects_of
-from custom_components.reports.tables import subject_table
+from custom_components.reports.tables import grouping as grouping_of
 from custom_components.writers.page_data import CONTOURS
 
 PICTURES = (".png", ".gif")
@@ -38,8 +38,8 @@ def cohort_content(
     own = [subject.listed() for subject in cohort]
     labelled = {key: few_labels([one.get(key, "") for one in own]) for key in dict.fromkeys(chain(*own))}
     if group_by:
-        chosen = [str(one.get(group_by) or "") for one in subject_table(cohort, columns)[0]]
-        labelled[group_by := group_by.removeprefix("manifest_")] = chosen
+        by, chosen = grouping_of(cohort, columns, group_by)
+        labelled[group_by := " / ".join(key.removeprefix("manifest_") for key in by)] = chosen
     return {
         "subjects": [subject_content(subject, columns) for subject in cohort],
         "everyone": _groups(cohort, ["All"] * len(cohort), columns),
@@ -69,6 +69,7 @@ def subject_content(subject: Subject, columns: Sequence[Column]) -> dict[str, An
         "older": any(row.older for row in subject.rows),
         "flags": [first for first, *_ in same],
         "listed": subject.listed(),
+        **{key: subject.values and getattr(subject.rows[0], key) for key in ("ranges", "outside_range", "no_range")},
         "rows": [row_content(row, columns) for row in subject.rows],
     }
     return {key: value for key, value in content.items() if value} | {"values": _cells(subject.numbers, columns)}

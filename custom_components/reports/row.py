@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 
 from custom_components.anatomy.flags import Flag
 from custom_components.io.store.record import Record, Review, Values
+from custom_components.io.studies.demographics import with_sex_and_age
 
 OK, CHECK, FAILED, MISSING = "ok", "check", "failed", "missing"
 WORST_FIRST = (FAILED, MISSING, CHECK, OK)
 TEXT_COLUMNS = ("case", "status", "message")
-ORIGIN_COLUMNS = ("pair", "phase", "sides_from", "mask", "review", "review_note", "bundle", "weights")
+ORIGIN_COLUMNS = ("outside_range", "pair", "phase", "sides_from", "mask", "review", "review_note", "bundle", "weights")
 _WEIGHTS_DIGITS = 12
 
 
@@ -22,6 +23,7 @@ class Row:
         missing: why it has no mask, if it has not failed.
         partner: the other case of its ``pair``.
         older: other weights made it than made the newest mask of its bundle.
+        ranges, outside_range, no_range: see :func:`mark_ranges`.
     """
 
     name: str
@@ -36,6 +38,9 @@ class Row:
     phase: str | None = None
     partner: str | None = None
     older: bool = False
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    outside_range: list[str] = field(default_factory=list)
+    no_range: str | None = None
 
     @property
     def status(self) -> str:
@@ -68,12 +73,14 @@ class Row:
             **{key: value for key, value in self.values.items() if not key.startswith("_")},
             **{"case": self.name, "status": self.status, "message": self.message, "pair": self.pair},
             **{"phase": self.phase, "review": self.review.verdict, "review_note": self.review.note},
+            "outside_range": "; ".join(self.outside_range),
             **(made if self.values else {}),
         }
 
     def listed(self) -> dict[str, str]:
-        """Give what the manifest or the data set says of it, and nothing else uses."""
+        """Give what the manifest or the data set says of it and no measure uses, with the header's sex and age."""
         details = self.record.details
-        frames = {"ed_frame": details.ed_frame, "es_frame": details.es_frame} if self.values.get("frames") == 1 else {}
-        unused = {key: str(frame) for key, frame in frames.items() if frame is not None}
-        return {**({"group": details.group} if details.group else {}), **unused, **details.columns}
+        frames = vars(details).items() if self.values.get("frames") == 1 else ()
+        unused = {key: str(frame) for key, frame in frames if key.endswith("_frame") and frame is not None}
+        cells = with_sex_and_age(details.columns, self.record.scan)
+        return {**({"group": details.group} if details.group else {}), **unused, **cells}

@@ -30,12 +30,16 @@ def one_per_patient(group: Sequence[Subject], key: str) -> list[Subject]:
 
 
 def describe(subjects: Sequence[Subject], key: str) -> Values:
-    """Give the ``STATISTICS`` of a measure that all these subjects have. The SD is the sample's."""
-    values = np.sort([float(one.numbers[key]) for one in subjects])
+    """Give the ``STATISTICS`` of a measure that all these subjects have."""
+    return summarise([one.numbers[key] for one in subjects]) | {"n_check": sum(one.status == CHECK for one in subjects)}
+
+
+def summarise(numbers: Sequence[float]) -> Values:
+    """Give the count, the mean, the sample's SD, the quartiles and the extremes."""
+    values = np.sort(np.array(numbers, float))
     ranked = np.interp(np.linspace(0, len(values) - 1, 5), np.arange(len(values)), values).tolist()
-    counts = {"n": len(values), "n_check": sum(one.status == CHECK for one in subjects)}
     moments = {"mean": float(values.mean()), "sd": float(values.std(ddof=1)) if len(values) > 1 else None}
-    return {**counts, **moments, **dict(zip(("min", "q1", "median", "q3", "max"), ranked, strict=True))}
+    return {"n": len(values), **moments, **dict(zip(("min", "q1", "median", "q3", "max"), ranked, strict=True))}
 
 
 def few_labels(labels: Sequence[str]) -> Sequence[str]:

@@ -10,7 +10,20 @@ from custom_components.io.store.record import Values
 from custom_components.reports.row import CHECK, OK, WORST_FIRST, Row
 
 TEXT_COLUMNS = ("subject", "status", "message")
-ORIGIN_COLUMNS = ("patient", "cases", "kind", "sides_from", "mask", "review", "review_note", "bundle", "weights")
+_BODY = ("height_cm", "weight_kg")
+ORIGIN_COLUMNS = (
+    *_BODY,
+    "outside_range",
+    "patient",
+    "cases",
+    "kind",
+    "sides_from",
+    "mask",
+    "review",
+    "review_note",
+    "bundle",
+    "weights",
+)
 _VERDICTS_WORST_FIRST = ("rejected", None, "accepted")
 
 
@@ -60,9 +73,13 @@ class Subject:
 
     @cached_property
     def numbers(self) -> Values:
-        """Its values and, in an evaluation, its mean Dice."""
+        """Its values, the patient's size and, in an evaluation, its mean Dice."""
         dice = [score["dice"] for row in self.rows for score in row.scores if score["reference_ml"]]
-        return self.values | ({"dice": sum(dice) / len(dice)} if dice else {})
+        return self.values | self._body | ({"dice": sum(dice) / len(dice)} if dice else {})
+
+    @property
+    def _body(self) -> Values:
+        return {key: row.record.scan[key] for row in reversed(self.rows) for key in _BODY if key in row.record.scan}
 
     @property
     def message(self) -> str:
@@ -77,6 +94,8 @@ class Subject:
         own = [row.cells() for row in self.rows]
         return {
             **self.values,
+            **self._body,
+            "outside_range": own[0]["outside_range"] if self.values else None,
             **{key: _joined([one.get(key) for one in own]) for key in ("review_note", "bundle", "weights")},
             **{"subject": self.name, "status": self.status, "message": self.message, "review": self.review},
             "patient": self.patient,
@@ -87,6 +106,10 @@ class Subject:
 
     def listed(self) -> dict[str, str]:
         """Give what the manifest or the data set says of it. Where the halves differ, that is both, ED first."""
+        return self._listed
+
+    @cached_property
+    def _listed(self) -> dict[str, str]:
         own = [row.listed() for row in self.rows]
         return {key: _joined([one.get(key) for one in own]) for keys in own for key in keys if key != "patient"}
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from custom_components.io.csv_files import write_csv
 from custom_components.io.store.record import Values
+from custom_components.io.tables import snake_case
 from custom_components.measures.base import Column
 from custom_components.reports import subjects
 from custom_components.reports.row import ORIGIN_COLUMNS, TEXT_COLUMNS, Row
@@ -30,13 +31,30 @@ def write_subjects(path: Path, cohort: Sequence[Subject], columns: Sequence[Colu
     )
 
 
-def write_groups(path: Path, cohort: Sequence[Subject], columns: Sequence[Column], by: str) -> None:
-    """Write a row for each group and measure, in which a patient counts once. The first column is ``by``."""
+def grouping(cohort: Sequence[Subject], columns: Sequence[Column], *wishes: str | None) -> tuple[list[str], list[str]]:
+    """Give the columns of the first wish that the table has, such as ``diagnosis,sex``, and each subject's group."""
+    cells, keys = subject_table(cohort, columns)
+    by = next(filter(None, (find_columns(keys, wish) for wish in wishes if wish)), [])
+    parts = [[str(one.get(key) or "") for key in by] for one in cells]
+    return by, [" / ".join(own) if all(own) else "" for own in parts]
+
+
+def find_columns(keys: Sequence[str], wish: str) -> list[str]:
+    """Give them, or none if one is lacking. A manifest's column is known with or without its prefix."""
+    spelled, found = {key.casefold(): key for key in keys}, []
+    for name in map(snake_case, wish.split(",")):
+        options = (f"manifest_{name}", name, name.removeprefix("manifest_"))
+        found.append(next((spelled[option] for option in options if option in spelled), ""))
+    return list(dict.fromkeys(found)) if all(found) else []
+
+
+def write_groups(
+    path: Path, cohort: Sequence[Subject], columns: Sequence[Column], by: Sequence[str], labels: Sequence[str]
+) -> None:
+    """Write a row for each group and measure, in which a patient counts once. The first column is the group."""
     keys, lines = ["bundle", "measure", "unit", *STATISTICS], []
-    heading = f"manifest_{by}" if by in keys[1:] else by
-    for label, group in groups_of(
-        cohort, [str(one.get(by) or "") for one in subject_table(cohort, columns)[0]]
-    ).items():
+    heading = f"manifest_{by[0]}" if " / ".join(by) in keys[1:] else " / ".join(by)
+    for label, group in groups_of(cohort, labels).items():
         for column in columns:
             if column.quantity and (held := one_per_patient(group, column.key)):
                 bundles = "; ".join(sorted({row.record.bundle for one in held for row in one.rows}))

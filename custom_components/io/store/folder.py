@@ -32,12 +32,16 @@ class FolderState:
         notes: what the latest search said of each series, and of the files that it left out.
         absent: by name, the ``Details`` of the cases that the latest manifest listed and the search did not find.
         group_by: the column that a user chose to summarise by.
+        ranges: the lab's own reference ranges.
+        unlisted: how many cases the latest manifest left out.
     """
 
     written: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     absent: dict[str, Values] = field(default_factory=dict)
     group_by: str | None = None
+    ranges: list[Values] | None = None
+    unlisted: int = 0
 
 
 class OutputFolder:

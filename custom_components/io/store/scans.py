@@ -22,20 +22,11 @@ _PLAIN = ("flags", "heartbeat", "frame_interval_s", "cycle_s")
 def facts_of(scan: Scan, details: Details) -> Values:
     """Give what measuring a mask needs of its scan, and its header does not hold exactly."""
     arrays = {key: getattr(scan, key).tolist() for key in _ARRAYS if getattr(scan, key) is not None}
-    bsa_m2 = body_surface_area_m2(details.height_cm or scan.height_cm, details.weight_kg or scan.weight_kg)
-    return {**arrays, **{key: getattr(scan, key) for key in _PLAIN}, "bsa_m2": bsa_m2}
-
-
-def body_surface_area_m2(height_cm: float | None, weight_kg: float | None) -> float | None:
-    """Apply Mosteller's formula, unless a value is missing or is a placeholder that no patient has.
-
-    >>> body_surface_area_m2(180, 80)
-    2.0
-    """
-    (shortest, tallest), (lightest, heaviest) = BODY_RANGES.values()
-    if height_cm and weight_kg and shortest <= height_cm <= tallest and lightest <= weight_kg <= heaviest:
-        return math.sqrt(height_cm * weight_kg / 3600)
-    return None
+    body = {"height_cm": details.height_cm or scan.height_cm, "weight_kg": details.weight_kg or scan.weight_kg}
+    known = {key: value for key, value in body.items() if value and BODY_RANGES[key][0] <= value <= BODY_RANGES[key][1]}
+    # Mosteller's formula. Headers hold placeholders that no patient has.
+    bsa_m2 = math.sqrt(math.prod(known.values()) / 3600) if len(known) == len(body) else None
+    return {**arrays, **{key: getattr(scan, key) for key in _PLAIN}, **known, "bsa_m2": bsa_m2}
 
 
 def find_image(case: CaseFolder, record: Record) -> Path | None:

@@ -34,6 +34,8 @@ class Details:
     weight_kg: float | None = None
     ed_frame: int | None = None
     es_frame: int | None = None
+    rv_ed_frame: int | None = None
+    rv_es_frame: int | None = None
     group: str | None = None
     columns: dict[str, str] = field(default_factory=dict)
     given_name: str | None = None

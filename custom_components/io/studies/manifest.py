@@ -14,17 +14,17 @@ from custom_components.io.studies.description import CaseInput, Details, hide_pa
 from custom_components.io.tables import match_key, read_numbered_table
 
 BODY_RANGES = {"height_cm": (30.0, 260.0), "weight_kg": (0.4, 500.0)}
+_FRAMES = ("ed_frame", "es_frame", "rv_ed_frame", "rv_es_frame")
 _SYNONYMS = {
     "name": ("name",),
     "kind": ("kind",),
     "height_cm": ("height_cm", "height"),
     "weight_kg": ("weight_kg", "weight"),
-    "ed_frame": ("ed_frame",),
-    "es_frame": ("es_frame",),
+    **{key: (key,) for key in _FRAMES},
     "series": ("series", "series_number"),
 }
 _OTHER_UNITS = re.compile(r"(height|weight)_(in_)?(m|mm|metres|meters|in|inch|inches|ft|feet|g|grams|lbs?|pounds|st)")
-_UNKNOWN = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+UNKNOWN = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 _FOLDER_NAME = re.compile(r'[^./\\:*?"<>|\x00-\x1f][^/\\:*?"<>|\x00-\x1f]{0,119}')
 
 
@@ -68,7 +68,7 @@ class Manifest:
             if not row["case"]:
                 raise InputError(f"{where} has an empty cell in the column case.")
             wanted = row["case"] if match_key(row["case"]) in by_name else layouts.stem(Path(row["case"]))
-            known = {key: row[own] for key, own in self._columns.items() if row.get(own, "").lower() not in _UNKNOWN}
+            known = {key: row[own] for key, own in self._columns.items() if row.get(own, "").lower() not in UNKNOWN}
             selection = kinds.parse_series(known.get("series"), f"The series in line {line} of {self._file}")
             kind = kinds.parse_kind(known["kind"], where) if "kind" in known else None
             name, told, found = row.get("name", ""), self._told(row, known, where), by_name[match_key(wanted)]
@@ -103,7 +103,7 @@ class Manifest:
         """Give what a row says of the patient, as fields of ``Details``."""
         columns = {column: text for column, text in row.items() if column not in ("case", *self._columns.values())}
         patient = match_key(row.get("patient", ""))
-        joined = {} if patient in _UNKNOWN else {"patient_id": fingerprint(patient)}
+        joined = {} if patient in UNKNOWN else {"patient_id": fingerprint(patient)}
         return {"columns": columns, **_body(known, where), **joined}
 
 
@@ -119,13 +119,14 @@ def _new_name(case: CaseInput, wanted: str, name: str, where: str) -> str:
 
 def _frames(cells: dict[str, str], where: str) -> dict[str, Any]:
     frames = {}
-    for key in cells.keys() & {"ed_frame", "es_frame"}:
+    for key in cells.keys() & set(_FRAMES):
         match = re.fullmatch(r"\+?(\d{1,3})(?:[.,]0*)?", cells[key])
         if not match:
             raise InputError(f"{where} gives the {key} {cells[key]!r}. Give a whole number; frames count from 0.")
         frames[key] = int(match[1])
-    if len(set(frames.values())) < len(frames):
-        raise InputError(f"{where} gives one frame as both ed_frame and es_frame.")
+    for ed, es in (_FRAMES[:2], _FRAMES[2:]):
+        if ed in frames and frames[ed] == frames.get(es):
+            raise InputError(f"{where} gives one frame as both {ed} and {es}.")
     return frames
 
 

@@ -1,0 +1,31 @@
+"""The papillary muscles and trabeculae, which a mask counts as the LV's cavity."""
+
+import numpy as np
+
+from custom_components.anatomy.heart import Heart
+
+_FEWEST_PIXELS = 12
+# The cavity's brighter pixels are blood even at ES, when muscle may fill half of it.
+_BLOOD_SHARE = 0.75
+
+
+def muscle_in_cavity(heart: Heart, frame: int) -> np.ndarray | None:
+    """Mark, as (X, Y, Z), the cavity's pixels that are nearer to the wall's grey level than to the blood's.
+
+    Each slice has its own two levels, since a coil's sensitivity varies. None if the blood is not bright.
+    """
+    image, mask = heart.image[..., frame], heart.mask[..., frame]
+    muscle, contrast = np.zeros(mask.shape, bool, order="F"), 0.0
+    for z in np.flatnonzero(heart.areas_mm2["lv"][:, frame]):
+        plane, cavity = image[:, :, z], mask[:, :, z] == heart.labels.lv
+        blood, wall = plane[cavity], plane[mask[:, :, z] == heart.labels.myo]
+        if min(blood.size, wall.size) >= _FEWEST_PIXELS:
+            bright, dark = _ranked(blood, _BLOOD_SHARE), _ranked(wall, 0.5)
+            muscle[:, :, z][cavity] = (blood < (bright + dark) / 2) & (bright > dark)
+            contrast += blood.size * ((bright > dark) - 0.5)
+    return muscle if contrast > 0 else None
+
+
+def _ranked(values: np.ndarray, share: float) -> float:
+    rank = int(share * values.size)
+    return float(np.partition(values, rank)[rank])
