@@ -14,13 +14,13 @@ from custom_components.io.formats.dicom.traits import IMAGINARY, MAP, PERFUSION,
 from custom_components.io.studies import kinds
 from custom_components.io.studies.acquisitions import acquisitions, order
 from custom_components.io.studies.assembly import LeftOut, assemble
-from custom_components.io.studies.takes import (
+from custom_components.io.studies.substacks import (
     SHORTEST_CINE_MS,
     STACK_SLICES,
-    Block,
-    blocks_of,
+    Substack,
     is_prepared,
     split_series,
+    substacks_of,
     usual_count,
 )
 
@@ -61,17 +61,17 @@ def classify(study: list[DicomImage], left_out: LeftOut, *, trusted: bool = Fals
     found = []
     for plane in _parallel(frames):
         for family in group_by(plane, _family):
-            blocks = [item for series in split_series(family) for item in _labelled_blocks(series, left_out)]
-            for same in group_by(blocks, lambda item: (item[1], usual_count(item[0]) > 1)):
-                for group in acquisitions([block for block, _ in same], trusted=trusted):
+            substacks = [item for series in split_series(family) for item in _labelled_substacks(series, left_out)]
+            for same in group_by(substacks, lambda item: (item[1], usual_count(item[0]) > 1)):
+                for group in acquisitions([substack for substack, _ in same], trusted=trusted):
                     found.append((group, assemble(group, left_out), same[0][1]))
-    found.sort(key=lambda item: min(order(block[0]) for block in item[0]))
+    found.sort(key=lambda item: min(order(substack[0]) for substack in item[0]))
     views = [stack.reference.normal for _, stack, why in found if _beats(stack, why) and len(stack.slices) <= 3]
     with_phase = {(frame.position, frame.traits.sequence, frame.echo, frame.shape) for frame in complex_parts}
     series, seen = [], Counter[tuple[object, ...]]()
     for group, stack, purpose in found:
-        first, numbers = stack.reference, frozenset(int(f.series[0]) for block in group for t in block for f in t)
-        # The numbers of the largest block outlast repeats, additions and repairs.
+        first, numbers = stack.reference, frozenset(int(f.series[0]) for substack in group for s in substack for f in s)
+        # The numbers of the largest substack outlast repeats, additions and repairs.
         key = (first.study, int(max(group, key=len)[0][0].series[0]), first.traits.component)
         seen[key] += 1
         beats = purpose not in (MAP, PERFUSION, PREPARED)
@@ -109,8 +109,8 @@ def _parallel(frames: list[DicomImage]) -> list[list[DicomImage]]:
     return planes
 
 
-def _labelled_blocks(series: list[DicomImage], left_out: LeftOut) -> list[tuple[Block, str | None]]:
-    """Give a series' blocks, each with its purpose. Of several echoes the first is kept."""
+def _labelled_substacks(series: list[DicomImage], left_out: LeftOut) -> list[tuple[Substack, str | None]]:
+    """Give a series' substacks, each with its purpose. Of several echoes the first is kept."""
     purpose = series[0].traits.purpose
     places = group_by(series, attrgetter("position"))
     # A repeated slice may differ a little in echo time, but then the others do not.
@@ -118,18 +118,18 @@ def _labelled_blocks(series: list[DicomImage], left_out: LeftOut) -> list[tuple[
         firsts = {same[0].position: min(frame.echo for frame in same) for same in places}
         left_out.append(([frame for frame in series if frame.echo != firsts[frame.position]], "a later echo"))
         series, purpose = [frame for frame in series if frame.echo == firsts[frame.position]], purpose or MULTI_ECHO
-    blocks = blocks_of(series)
-    take = max(blocks[0], key=len)
-    times = [frame.trigger_ms or 0 for frame in take]
+    substacks = substacks_of(series)
+    frames = max(substacks[0], key=len)
+    times = [frame.trigger_ms or 0 for frame in frames]
     advances = max(times) - min(times) > SHORTEST_CINE_MS
-    if usual_count(blocks[0]) > 1 and (
-        take[0].traits.inverted
-        or (is_prepared(take[0]) and not advances)
-        or len({frame.inversion_ms for frame in take}) > 1
+    if usual_count(substacks[0]) > 1 and (
+        frames[0].traits.inverted
+        or (is_prepared(frames[0]) and not advances)
+        or len({frame.inversion_ms for frame in frames}) > 1
         or max(times) - min(times) > _LONGEST_HEARTBEAT_MS
     ):
         purpose = purpose if purpose in (MAP, PERFUSION) else PREPARED
-    return [(block, purpose) for block in blocks]
+    return [(substack, purpose) for substack in substacks]
 
 
 def _beats(stack: DicomStack, purpose: str | None) -> bool:

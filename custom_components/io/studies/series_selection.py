@@ -14,7 +14,7 @@ from custom_components.io.studies import kinds
 from custom_components.io.studies.acquisitions import step_mm
 from custom_components.io.studies.assembly import STRAY, LeftOut
 from custom_components.io.studies.classification import MANY_SLICES, Series, classify
-from custom_components.io.studies.takes import STACK_SLICES
+from custom_components.io.studies.substacks import STACK_SLICES
 
 _WHOLE_HEART_MM = 85
 _WHOLE_SHARE = 0.8
@@ -106,10 +106,12 @@ class DicomStudy:
         stack = best.stack
         if self.damaged and any(frame.folder in self.damaged for frame in stack.frames):
             flags.append("A DICOM file beside the stack could not be read. Check that no slice is missing.")
-        unused = [take for take, why in self.left_out if why == STRAY and take[0].traits == stack.reference.traits]
+        unused = [
+            frames for frames, why in self.left_out if why == STRAY and frames[0].traits == stack.reference.traits
+        ]
         alike = [series for series in self.series if (series.kind, series.with_phase) == (best.kind, best.with_phase)]
         others = [series.stack.slices for series in alike if not series.stack.reference.traits.derived]
-        for slices in (*others, *([take] for take in unused)):
+        for slices in (*others, *([frames] for frames in unused)):
             if _continues(slices, stack):
                 flags.append(
                     f"{series_label(frames[0] for frames in slices).capitalize()} continues the stack but was left "

@@ -1,4 +1,4 @@
-"""Cutting series into takes: the frames of one slice, acquired in one go."""
+"""Cutting series into the frames of each slice, and into substacks: slices that were acquired together."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -10,9 +10,8 @@ import numpy as np
 from custom_components.common.grouping import group_by
 from custom_components.io.formats.dicom.headers import DicomImage
 
-Take = list[DicomImage]
-# Takes at different positions that were acquired together.
-Block = list[Take]
+SliceFrames = list[DicomImage]
+Substack = list[SliceFrames]
 SAME_POSITION_MM = 0.5
 STACK_SLICES = 3
 SHORTEST_CINE_MS = 100
@@ -27,9 +26,9 @@ def by_position(frames: list[DicomImage], normal: np.ndarray) -> list[list[Dicom
     return [[frames[index] for index in part] for part in np.split(order, cuts)]
 
 
-def usual_count(takes: Iterable[Take]) -> int:
+def usual_count(slices: Iterable[SliceFrames]) -> int:
     """Give the commonest number of frames, and in a tie the larger."""
-    counts = Counter(map(len, takes))
+    counts = Counter(map(len, slices))
     return max(counts, key=lambda count: (counts[count], count))
 
 
@@ -55,22 +54,22 @@ def split_series(frames: list[DicomImage]) -> list[list[DicomImage]]:
     return [pooled, *(same for same in series if same not in stills)]
 
 
-def blocks_of(series: list[DicomImage]) -> list[Block]:
-    """Give the first take at each position of a series, then the second where there is one, and so on."""
+def substacks_of(series: list[DicomImage]) -> list[Substack]:
+    """Give the first acquisition of each slice of a series, then the second where there is one, and so on."""
     positions = [_cycles(frames) for frames in by_position(series, series[0].normal)]
-    count = usual_count(max(takes, key=len) for takes in positions)
+    count = usual_count(max(slices, key=len) for slices in positions)
     if count < _FEWEST_PHASES and is_prepared(series[0]) and _distinct(positions[0][0], "inversion_ms") == 1:
         count = 1
-    positions = [[part for take in takes for part in _repeats(take, count)] for takes in positions]
-    return [[takes[turn] for takes in positions if turn < len(takes)] for turn in range(max(map(len, positions)))]
+    positions = [[part for frames in slices for part in _repeats(frames, count)] for slices in positions]
+    return [[slices[turn] for slices in positions if turn < len(slices)] for turn in range(max(map(len, positions)))]
 
 
-def in_time(take: Take) -> Take | None:
+def in_time(frames: SliceFrames) -> SliceFrames | None:
     """Sort frames by the first clock that tells them apart, if any does."""
     for clock in map(attrgetter, ("trigger_ms", "temporal_position", "instance")):
-        times = set(map(clock, take))
-        if len(times) == len(take) and None not in times:
-            return sorted(take, key=clock)
+        times = set(map(clock, frames))
+        if len(times) == len(frames) and None not in times:
+            return sorted(frames, key=clock)
     return None
 
 
@@ -78,28 +77,28 @@ def _distinct(frames: list[DicomImage], field: str) -> int:
     return len(set(map(attrgetter(field), frames)))
 
 
-def _cycles(frames: list[DicomImage]) -> list[Take]:
+def _cycles(images: list[DicomImage]) -> list[SliceFrames]:
     """Split the images at one position where the trigger time runs through the heartbeat more than once."""
-    ordered = sorted(frames, key=attrgetter("acquisition", "instance"))
-    if len(frames) < 2 * _FEWEST_PHASES or any(frame.trigger_ms is None for frame in frames):
+    ordered = sorted(images, key=attrgetter("acquisition", "instance"))
+    if len(images) < 2 * _FEWEST_PHASES or any(frame.trigger_ms is None for frame in images):
         return [ordered]
     times = np.array([frame.trigger_ms for frame in ordered])
     runs = [
         [ordered[index] for index in run] for run in np.split(range(len(times)), np.flatnonzero(np.diff(times) < 0) + 1)
     ]
-    for takes in (
+    for slices in (
         group_by(ordered, attrgetter("acquisition")),
         group_by(ordered, attrgetter("temporal_position")),
         runs,
     ):
-        starts = [min(frame.trigger_ms or 0 for frame in take) for take in takes]
-        whole = all(_distinct(take, "trigger_ms") == len(take) >= _FEWEST_PHASES for take in takes)
-        if len(takes) > 1 and whole and np.ptp(starts) < 0.5 * np.ptp(times) / len(times):
-            return takes
+        starts = [min(frame.trigger_ms or 0 for frame in frames) for frames in slices]
+        whole = all(_distinct(frames, "trigger_ms") == len(frames) >= _FEWEST_PHASES for frames in slices)
+        if len(slices) > 1 and whole and np.ptp(starts) < 0.5 * np.ptp(times) / len(times):
+            return slices
     return [ordered]
 
 
-def _repeats(ordered: Take, count: int) -> list[Take]:
+def _repeats(ordered: SliceFrames, count: int) -> list[SliceFrames]:
     """Split a multiple of the usual number of frames, unless they only carry on in time."""
     times = [frame.trigger_ms or 0 for frame in ordered]
     if len(ordered) % count or (count > 1 and all(before < after for before, after in pairwise(times))):
