@@ -68,5 +68,5 @@ class DicomSeg(Writer):
             for frame in range(case.frames):
                 path = file(f"seg_frame{frame:02}.dcm")
                 if self.wanted or path.exists():
-                    mask = case.mask[..., frame]
-                    write_segmentation(path, mask, case.source, frame, case.labels, corrected=case.corrected)
+                    mask, scar = case.mask[..., frame], None if case.scar is None else case.scar[..., frame]
+                    write_segmentation(path, mask, case.source, frame, case.labels, corrected=case.corrected, scar=scar)

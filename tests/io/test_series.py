@@ -264,14 +264,14 @@ def taken(survey):
     [
         ({}, [("anna", "short-axis cine", 5)]),
         ({"view": "axial"}, [("anna", "axial cine", 4)]),
-        ({"view": "late-enhancement"}, [("anna", "late enhancement", 11)]),
+        ({"view": "late-enhancement"}, [("anna", "late enhancement", 12)]),
         (
             {"view": "all"},
-            [("anna", "short-axis cine", 5), ("anna_axial", "axial cine", 4), ("anna_lge", "late enhancement", 11)],
+            [("anna", "short-axis cine", 5), ("anna_axial", "axial cine", 4), ("anna_lge", "late enhancement", 12)],
         ),
         ({"series": 6}, [("anna", "other", 6)]),
-        ({"series": "12", "view": "all"}, [("anna", "late enhancement", 12)]),
-        ({"series": "LGE"}, [("anna", "late enhancement", 11)]),
+        ({"series": "11", "view": "all"}, [("anna", "late enhancement", 11)]),
+        ({"series": "LGE"}, [("anna", "late enhancement", 12)]),
         ({"series": "long-axis cine"}, [("anna", "long-axis cine", 2)]),
     ],
     ids=str,
@@ -294,8 +294,8 @@ def test_the_survey_says_what_each_series_was_taken_for(study):
         "anna, series 8: not a magnitude image; not used.",
         "anna, series 9: short-axis cine (derived), 6 slices, 4 frames; not used.",
         "anna, series 10: other (multi-echo), 3 slices, 1 frame; not used.",
-        "anna, series 11: late enhancement, 8 slices, 1 frame; used for anna_lge.",
-        "anna, series 12: late enhancement (real-valued), 8 slices, 1 frame; not used.",
+        "anna, series 11: late enhancement, 8 slices, 1 frame; not used.",
+        "anna, series 12: late enhancement (real-valued), 8 slices, 1 frame; used for anna_lge.",
     ]
     assert "Left out 4 images of series 3 in anna/four_chamber: a long-axis view." in find_cases(study).left_out
 
@@ -313,7 +313,7 @@ def test_a_manifest_chooses_series_and_hides_every_input_name(study, tmp_path):
     assert [(name, value) for name, _, value in taken(survey)] == [
         ("S1", 5),
         ("S1_axial", 4),
-        ("S1_lge", 11),
+        ("S1_lge", 12),
         ("S1_tags", 6),
     ]
     assert survey.cases[-1]["series"] == "6"

@@ -76,6 +76,13 @@ def one_series(*parts):
     return images
 
 
+def with_private(images, group, creator, *element):
+    """Give each image a vendor's attribute, as its offset in the block, its type and its value."""
+    for image in images:
+        image.private_block(group, creator, create=True).add_new(*element)
+    return images
+
+
 def full_study(affine, size=16, slices=12, frames=25):
     """Give every kind of series that a cardiac examination holds, by name. The values of series N are all N."""
     long_axes = affine[:, [0, 2, 1, 3]], affine[:, [2, 1, 0, 3]]

@@ -11,6 +11,7 @@ from custom_components.common.errors import InputError
 MAX_VOXELS, MAX_FRAME_VOXELS = 2**28, 2**27
 MAX_FRAMES = 500
 MAX_SIDE = 4096
+MAX_PIXEL_MM = 5.0
 _FRAME_INTERVALS_S = (0.005, 0.3)
 _CYCLES_S = (0.25, 2.5)
 RAS_FROM_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -28,6 +29,9 @@ class Scan:
         flags: what the reader saw that the user should check.
         frame_interval_s, cycle_s: the time between frames and the length of a heartbeat, where the file gives them.
         heartbeat: False if the headers show that the frames are not one whole cardiac cycle.
+        sex: ``female`` or ``male``.
+        age_years: whole years, except for an infant. Over 89 is given as 90.
+        manufacturer: the name of a known vendor, and never the header's own text.
     """
 
     voxels: np.ndarray
@@ -40,6 +44,10 @@ class Scan:
     heartbeat: bool = True
     frame_interval_s: float | None = None
     cycle_s: float | None = None
+    sex: str | None = None
+    age_years: float | None = None
+    manufacturer: str | None = None
+    field_strength_t: float | None = None
 
 
 def check_size(shape: tuple[int, ...]) -> None:
@@ -60,6 +68,15 @@ def check_affine(world_from_voxel: np.ndarray) -> None:
     axes = world_from_voxel[:3, :3]
     if not np.isfinite(world_from_voxel).all() or abs(np.linalg.det(axes)) <= 0.1 * np.linalg.norm(axes, axis=0).prod():
         raise InputError("The header's affine is singular, so the voxels have no size or position.")
+
+
+def check_pixel_size(pixel_mm: np.ndarray) -> None:
+    """Refuse pixels that cannot show a heart. On a network's grid, such an image would be many times its own size."""
+    if pixel_mm.max() > MAX_PIXEL_MM:
+        raise InputError(
+            f"The pixels measure {pixel_mm.max():.3g} mm, and the limit is {MAX_PIXEL_MM:g} mm. "
+            "Check the voxel size and its unit in the header."
+        )
 
 
 def cine_timing(interval_s: float | None, frames: int, *stated_cycles_s: float) -> tuple[float | None, float | None]:

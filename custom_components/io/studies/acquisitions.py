@@ -119,16 +119,12 @@ def _same_state(group: list[Substack], run: list[Substack], *, rate: bool) -> bo
     ours, theirs = ([frames for substack in substacks for frames in substack] for substacks in (group, run))
     if _state(ours[-1][0]) != _state(theirs[0][0]):
         return False
-    clocks = [
-        np.array([frames[0].acquired_s for frames in side if frames[0].acquired_s]) for side in (ours, theirs)
-    ]
+    clocks = [np.array([frames[0].acquired_s for frames in side if frames[0].acquired_s]) for side in (ours, theirs)]
     if all(map(len, clocks)):
         pauses_s = np.abs(clocks[0][:, None] - clocks[1])
         if np.minimum(pauses_s, _DAY_S - pauses_s).min() > _LONGEST_PAUSE_S:
             return False
-    cycles = (
-        [[cycle for frames in side if (cycle := _cycle_ms(frames))] for side in (ours, theirs)] if rate else [[]]
-    )
+    cycles = [[cycle for frames in side if (cycle := _cycle_ms(frames))] for side in (ours, theirs)] if rate else [[]]
     return not all(cycles) or 1 / SAME_RATE_RATIO < median(cycles[0]) / median(cycles[1]) < SAME_RATE_RATIO
 
 

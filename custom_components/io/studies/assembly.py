@@ -17,6 +17,7 @@ from custom_components.io.studies.substacks import (
     in_time,
     usual_count,
 )
+from custom_components.io.studies.time_base import counts_vary_by_design, on_one_time_base
 
 LeftOut = list[tuple[list[DicomImage], str]]
 STRAY = "a lone slice that lies off the stack's spacing"
@@ -45,20 +46,26 @@ def assemble(substacks: list[Substack], left_out: LeftOut) -> DicomStack:
     main = max(substacks, key=len)
     while (stray := _stray(kept, main, model.normal)) is not None:
         left_out.append((kept.pop(stray).frames, STRAY))
+    ordered = [in_time(item.frames) for item in kept]
+    slices = on_one_time_base([frames or item.frames for frames, item in zip(ordered, kept, strict=True)])
+    problem, model = _problem(kept, ordered, model.normal), _model(slices)
+    return DicomStack(sorted(slices, key=lambda frames: model.normal @ frames[0].position), problem, model=model)
+
+
+def _problem(kept: list[_Slice], ordered: list[SliceFrames | None], normal: np.ndarray) -> str | None:
+    """Name a slice whose frames are not all there, or cannot be put in order."""
     count = usual_count(item.frames for item in kept)
     usual = next(item.frames for item in kept if len(item.frames) == count)
-    slices, problem = [], None
+    by_design = counts_vary_by_design([frames or [] for frames in ordered])
     for number, item in enumerate(kept, 1):
-        frames, ordered = item.frames, in_time(item.frames)
-        name = f"Slice {number} of {len(kept)} ({series_label(frames)}, at {model.normal @ frames[0].position:.1f} mm)"
+        frames = item.frames
+        name = f"Slice {number} of {len(kept)} ({series_label(frames)}, at {normal @ frames[0].position:.1f} mm)"
         expected = usual_count(item.substack) if len(item.substack) >= STACK_SLICES else count
-        if len(frames) != expected and not _has_own_phases(item, usual):
-            problem = f"{name} has {len(frames)} frames where the others have {expected}. A frame is missing or extra."
-        elif ordered is None:
-            problem = f"{name} has no trigger times, temporal positions or instance numbers to order its frames."
-        slices.append([(ordered or frames)[round(time * len(frames) / count) % len(frames)] for time in range(count)])
-    model = _model(slices)
-    return DicomStack(sorted(slices, key=lambda frames: model.normal @ frames[0].position), problem, model=model)
+        if len(frames) != expected and not by_design and not _has_own_phases(item, usual):
+            return f"{name} has {len(frames)} frames where the others have {expected}. A frame is missing or extra."
+        if ordered[number - 1] is None:
+            return f"{name} has no trigger times, temporal positions or instance numbers to order its frames."
+    return None
 
 
 def _model(slices: list[SliceFrames]) -> DicomImage:

@@ -17,6 +17,7 @@ from custom_components.io.studies.assembly import LeftOut, assemble
 from custom_components.io.studies.substacks import (
     SHORTEST_CINE_MS,
     STACK_SLICES,
+    SliceFrames,
     Substack,
     is_prepared,
     split_series,
@@ -30,7 +31,7 @@ _PARALLEL, _AXIAL, _SHORT_AXIS, _ACROSS = 0.9994, 0.95, 0.75, 0.3
 _LONGEST_HEARTBEAT_MS = 3000
 _LATE_INVERSION_MS = (100, 800)
 MANY_SLICES = 6
-MULTI_ECHO, PREPARED = "multi-echo", "inversion times or perfusion"
+MULTI_ECHO, PREPARED, EARLY = "multi-echo", "inversion times or perfusion", "early enhancement"
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,8 @@ def _anatomical(frames: list[DicomImage], left_out: LeftOut) -> tuple[list[Dicom
 
 def _family(frame: DicomImage) -> tuple[object, ...]:
     traits = frame.traits
-    return traits.sequence, traits.component, traits.derived, traits.purpose, traits.spoiled, is_prepared(frame)
+    reconstruction = traits.component, traits.derived, traits.phase_sensitive
+    return traits.sequence, *reconstruction, traits.purpose, traits.spoiled, traits.early, is_prepared(frame)
 
 
 def _parallel(frames: list[DicomImage]) -> list[list[DicomImage]]:
@@ -119,17 +121,23 @@ def _labelled_substacks(series: list[DicomImage], left_out: LeftOut) -> list[tup
         left_out.append(([frame for frame in series if frame.echo != firsts[frame.position]], "a later echo"))
         series, purpose = [frame for frame in series if frame.echo == firsts[frame.position]], purpose or MULTI_ECHO
     substacks = substacks_of(series)
-    frames = max(substacks[0], key=len)
-    times = [frame.trigger_ms or 0 for frame in frames]
-    advances = max(times) - min(times) > SHORTEST_CINE_MS
-    if usual_count(substacks[0]) > 1 and (
-        frames[0].traits.inverted
-        or (is_prepared(frames[0]) and not advances)
-        or len({frame.inversion_ms for frame in frames}) > 1
-        or max(times) - min(times) > _LONGEST_HEARTBEAT_MS
-    ):
-        purpose = purpose if purpose in (MAP, PERFUSION) else PREPARED
+    if usual_count(substacks[0]) == 1:
+        purpose = EARLY if series[0].traits.early and purpose in (None, MULTI_ECHO) else purpose
+    elif not _can_be_phases(max(substacks[0], key=len)) and purpose not in (MAP, PERFUSION):
+        purpose = PREPARED
     return [(substack, purpose) for substack in substacks]
+
+
+def _can_be_phases(frames: SliceFrames) -> bool:
+    """Tell a heartbeat from a series of inversion times, and from one image of each of many beats."""
+    times = [frame.trigger_ms or 0 for frame in frames]
+    span_ms = max(times) - min(times)
+    if frames[0].traits.inverted or len({frame.inversion_ms for frame in frames}) > 1:
+        return False
+    if span_ms > SHORTEST_CINE_MS:
+        return span_ms <= _LONGEST_HEARTBEAT_MS
+    # A cine that has lost its trigger times has 0 for them, where perfusion waits for one point of every beat.
+    return not is_prepared(frames[0]) and min(times) <= span_ms
 
 
 def _beats(stack: DicomStack, purpose: str | None) -> bool:
@@ -164,5 +172,5 @@ def _kind(stack: DicomStack, plane: str | None, purpose: str | None) -> str:
     nulled = _LATE_INVERSION_MS[0] <= first.inversion_ms <= _LATE_INVERSION_MS[1] if first.inversion_ms else False
     inverted = nulled or (first.traits.inverted and not first.inversion_ms) or first.traits.component == REAL
     # Black-blood and oedema images are inverted too, and are spin echoes.
-    late = first.traits.late or (inverted and not first.traits.spin_echo and purpose is None)
-    return kinds.LATE_ENHANCEMENT if late else kinds.OTHER
+    late = not first.traits.spin_echo and (first.traits.late or (inverted and purpose is None))
+    return kinds.LATE_ENHANCEMENT if late and not first.traits.saturated else kinds.OTHER

@@ -3,19 +3,19 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from operator import attrgetter
 from pathlib import Path
 
 from custom_components.common.errors import InputError
 from custom_components.common.grouping import group_by
 from custom_components.io.formats.archives import File, Member, Opener, is_zip, path_of, place_on_disk
-from custom_components.io.formats.dicom.headers import DicomImage, UnusableImageError, read_frames
+from custom_components.io.formats.dicom.headers import DicomImage, UnusableImageError, opaque, read_frames
 from custom_components.io.formats.dicom.stack import DicomStack, series_label
 from custom_components.io.formats.quiet import quietly
 from custom_components.io.studies import layouts
 from custom_components.io.studies.assembly import LeftOut
 from custom_components.io.studies.omissions import Omissions
 from custom_components.io.studies.series_selection import DicomStudy
+from custom_components.io.studies.uids import SPLIT_UIDS, by_subfolder, common_folder, group_studies
 
 
 def find_studies(paths: Iterable[Path], omissions: Omissions) -> tuple[list[DicomStudy], list[tuple[Path, DicomStack]]]:
@@ -40,13 +40,13 @@ def find_studies(paths: Iterable[Path], omissions: Omissions) -> tuple[list[Dico
                     damaged[folder] = str(error) if isinstance(error, InputError) else "its header is damaged"
                     omissions.count(folder, damaged[folder])
     for folder in sorted(damaged.keys() - {frame.folder for frame in frames} if damaged else ()):
-        place = place_on_disk(folder)
-        problem = f"A DICOM file cannot be read: {damaged[folder]}."
-        lost[folder] = DicomStack([], problem, identity=folder.relative_to(place).as_posix(), place=place)
+        lost[folder] = _unreadable(folder, f"A DICOM file cannot be read: {damaged[folder]}.")
+    grouped, unclear = group_studies(frames)
+    lost |= {folder: _unreadable(folder, SPLIT_UIDS) for folder in map(common_folder, unclear)}
     studies = []
-    for same_ids in sorted(group_by(frames, attrgetter("study")), key=lambda study: study[0].study):
+    for same_ids in sorted(grouped, key=lambda study: study[0].study):
         for images, copy in _copies(same_ids):
-            study = DicomStudy(_common_folder(images), images, copy, frozenset(damaged))
+            study = DicomStudy(common_folder(images), images, copy, frozenset(damaged))
             studies.append(study) if study.series else note_images(study.left_out, omissions)
     _name_after_zips(studies)
     return studies, list(lost.items())
@@ -74,24 +74,23 @@ def _name_after_zips(studies: list[DicomStudy]) -> None:
             study.folder = study.place
 
 
-def _common_folder(frames: list[DicomImage]) -> Path:
-    return Path(os.path.commonpath({frame.folder for frame in frames}))
+def _unreadable(folder: Path, problem: str) -> DicomStack:
+    place = place_on_disk(folder)
+    inside = folder.relative_to(place).as_posix()
+    return DicomStack([], problem, identity=inside if folder == place else opaque(inside), place=place)
 
 
 def _copies(study: list[DicomImage], copy: str = "") -> Iterator[tuple[list[DicomImage], str]]:
-    """Split a study whose folders each hold a stack with the same numbering, and name those inside a zip.
+    """Split a study whose folders each hold a stack with the same numbering, and give those inside a zip a key.
 
     They are either copies, or patients to whom an anonymiser gave the same identifiers.
     """
-    common = _common_folder(study)
-    depth = len(common.parts)
-    folders = group_by(study, lambda frame: frame.folder.parts[depth : depth + 1])
+    common, folders = common_folder(study), by_subfolder(study)
     numberings = [{(frame.series[0], frame.instance) for frame in frames} for frames in folders]
     stacks = all(len({frame.position for frame in frames}) >= 3 for frames in folders)
     if len(folders) > 1 and stacks and all(numbering & numberings[0] for numbering in numberings):
         for frames in folders:
-            yield from _copies(
-                frames, "" if os.path.isdir(common) else "/".join([copy, *frames[0].folder.parts[depth:][:1]])
-            )
+            name = frames[0].folder.relative_to(common).parts[:1]
+            yield from _copies(frames, "" if os.path.isdir(common) else f"{copy}/{opaque(name)}")
     else:
         yield study, copy

@@ -20,6 +20,10 @@ _WHOLE_HEART_MM = 85
 _WHOLE_SHARE = 0.8
 # Planning and stress protocols sample the heart with up to this many slices.
 _SAMPLED_SLICES = 4
+# Early enhancement and the search for thrombus use a longer inversion time than nulls the wall.
+_LONG_INVERSION_MS = 440
+# Late enhancement follows the early one by more than this.
+_LATER_S = 240
 
 
 @dataclass
@@ -87,12 +91,13 @@ class DicomStudy:
         return next((known for known in self.series if set(known.stack.frames) == frames), series)
 
     def _best(self, candidates: list[Series], wanted: tuple[str, ...], *, asked: bool = False) -> Series:
-        """Of equally suitable series, the first that covers the heart is the one at rest."""
+        """Of equally suitable series that cover the heart, the first is the one at rest, and the last the late one."""
         rank = partial(_rank, wanted=wanted)
         top = max(map(rank, candidates))
         equals = [series for series in candidates if rank(series) == top]
         enough_mm = min(_WHOLE_HEART_MM, _WHOLE_SHARE * max(map(_length_mm, equals)))
-        best = next(series for series in equals if _length_mm(series) >= enough_mm)
+        covering = [series for series in equals if _length_mm(series) >= enough_mm]
+        best = max(reversed(covering), key=_scar_rank) if covering[0].kind == kinds.LATE_ENHANCEMENT else covering[0]
         flags = [*_choice_flags(best, candidates), *self._gap_flags(best)]
         if not asked and _is_unsuitable(best):
             flags.append(
@@ -148,6 +153,7 @@ def _serves(series: Series, kind: str) -> bool:
 def _rank(series: Series, wanted: tuple[str, ...]) -> tuple[bool, ...]:
     stack, traits = series.stack, series.stack.reference.traits
     plane = kinds.AXIAL if wanted[0] == kinds.AXIAL_CINE else kinds.SHORT_AXIS
+    late = series.kind == kinds.LATE_ENHANCEMENT
     return (
         *(_serves(series, kind) for kind in wanted),
         series.purpose != LOCALISER,
@@ -157,15 +163,22 @@ def _rank(series: Series, wanted: tuple[str, ...]) -> tuple[bool, ...]:
         len(stack.slices[0]) > 1,
         series.plane == plane,
         series.kind != kinds.OTHER,
-        not traits.derived,
-        traits.component == MAGNITUDE,
+        not traits.derived or (late and traits.phase_sensitive),
+        traits.component == MAGNITUDE or late,
         len(stack.slices) > _SAMPLED_SLICES,
         not traits.stressed,
         # Flow, tagging and perfusion that their headers do not name have phase images, are spoiled, or are not gated.
-        not series.with_phase,
-        not traits.spoiled,
+        not series.with_phase or late,
+        not traits.spoiled or late,
         len({frame.trigger_ms for frame in stack.slices[0]}) > 1,
     )
+
+
+def _scar_rank(series: Series) -> tuple[bool, ...]:
+    """In a magnitude image, a wall that was inverted too briefly is bright, and looks like scar. In PSIR it is dark."""
+    first = series.stack.reference
+    nulled = (first.inversion_ms or 0) < _LONG_INVERSION_MS
+    return nulled, first.traits.component != MAGNITUDE, first.traits.phase_sensitive, not first.traits.derived
 
 
 def _length_mm(series: Series) -> float:
@@ -181,24 +194,38 @@ def _is_unsuitable(series: Series) -> bool:
 
 
 def _choice_flags(best: Series, candidates: list[Series]) -> list[str]:
-    """Another reconstruction of the same data is no choice."""
-    ours = best.stack.reference.traits
-    rivals = [
-        series_label(series.stack.frames)
-        for series in candidates
-        if series is not best
-        and (series.kind, series.plane, series.purpose) == (best.kind, best.plane, best.purpose)
-        and len(series.stack.slices) >= STACK_SLICES
-        and series.with_phase <= best.with_phase
-        and series.stack.reference.traits.component == ours.component
-        and (series.stack.reference.traits.derived == ours.derived or len(best.stack.slices) <= _SAMPLED_SLICES)
-    ]
-    if not rivals:
-        return []
-    return [
-        f"The study holds more than one {_words(best)} acquisition, such as at rest and under stress: "
-        f"{series_label(best.stack.frames)} was taken, and not {' or '.join(rivals)}. Set series to choose."
-    ]
+    rivals = [series for series in candidates if series is not best and _is_rival(series, best)]
+    ours, flags = series_label(best.stack.frames), []
+    if others := [label for series in rivals if (label := series_label(series.stack.frames)) != ours]:
+        example = "early and late" if best.kind == kinds.LATE_ENHANCEMENT else "at rest and under stress"
+        flags.append(
+            f"The study holds more than one {_words(best)} acquisition, such as {example}: "
+            f"{ours} was taken, and not {' or '.join(dict.fromkeys(others))}. Set series to choose."
+        )
+    if len(others) < len(rivals):
+        numbers = [int(frame.instance[0]) for frame in best.stack.frames]
+        flags.append(
+            f"{ours.capitalize()} holds more than one image of each slice and frame, and its headers do not say how "
+            "they differ: they may be two acquisitions, or magnitude and phase without the vendor's private tags. "
+            f"The set that starts at instance number {min(numbers)} was taken. If it is the wrong one, export the "
+            "study with its private tags, or export the right images alone."
+        )
+    return flags
+
+
+def _is_rival(series: Series, best: Series) -> bool:
+    """Tell another acquisition of the same thing from another reconstruction of the same data."""
+    ours, theirs = best.stack.reference, series.stack.reference
+    alike = (series.kind, series.plane, series.purpose) == (best.kind, best.plane, best.purpose)
+    if not alike or len(series.stack.slices) < STACK_SLICES:
+        return False
+    pause_s = theirs.acquired_s - ours.acquired_s if theirs.acquired_s and ours.acquired_s else 0
+    return (best.kind == kinds.LATE_ENHANCEMENT and pause_s > _LATER_S and not theirs.traits.derived) or (
+        series.with_phase <= best.with_phase
+        and theirs.traits.component == ours.traits.component
+        and theirs.traits.phase_sensitive == ours.traits.phase_sensitive
+        and (theirs.traits.derived == ours.traits.derived or len(best.stack.slices) <= _SAMPLED_SLICES)
+    )
 
 
 def _continues(slices: list[list[DicomImage]], stack: DicomStack) -> bool:

@@ -34,7 +34,7 @@ def usual_count(slices: Iterable[SliceFrames]) -> int:
 
 def is_prepared(frame: DicomImage) -> bool:
     """Tell whether a pulse has inverted or saturated the magnetisation, as no cine's is."""
-    return frame.traits.inverted or bool(frame.inversion_ms)
+    return frame.traits.inverted or frame.traits.saturated or bool(frame.inversion_ms)
 
 
 def split_series(frames: list[DicomImage]) -> list[list[DicomImage]]:
@@ -86,10 +86,14 @@ def _cycles(images: list[DicomImage]) -> list[SliceFrames]:
     runs = [
         [ordered[index] for index in run] for run in np.split(range(len(times)), np.flatnonzero(np.diff(times) < 0) + 1)
     ]
+    # Two reconstructions of one heartbeat may alternate, frame by frame.
+    twins = group_by(ordered, attrgetter("trigger_ms"))
+    alternating = [list(frames) for frames in zip(*twins, strict=True)] if len(set(map(len, twins))) == 1 else []
     for slices in (
         group_by(ordered, attrgetter("acquisition")),
         group_by(ordered, attrgetter("temporal_position")),
         runs,
+        alternating,
     ):
         starts = [min(frame.trigger_ms or 0 for frame in frames) for frames in slices]
         whole = all(_distinct(frames, "trigger_ms") == len(frames) >= _FEWEST_PHASES for frames in slices)

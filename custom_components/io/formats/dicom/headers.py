@@ -1,27 +1,39 @@
 """The few header facts that place each DICOM image in space and time. No pixel is read."""
 
 import hashlib
-import math
 import re
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pydicom
 
 from custom_components.common.errors import InputError
 from custom_components.io.formats.archives import File, path_of
-from custom_components.io.formats.dicom.tags import Tags
+from custom_components.io.formats.dicom.tags import Tags, as_number
 from custom_components.io.formats.dicom.traits import Traits, read_traits
 from custom_components.io.formats.scan import MAX_VOXELS
 
 MAX_IMAGES_PER_FILE = 50_000
+_VISIT = ("PatientID", "PatientName", "PatientBirthDate", "PatientSex", "StudyDate", "StudyTime")
 
 
 class UnusableImageError(Exception):
     """A sound file that holds nothing to segment. The message says what it is."""
+
+
+class Visit(NamedTuple):
+    """Who was examined and when, apart from UIDs.
+
+    Attributes:
+        key: a hash of the patient's identifiers and the study's date and time.
+        timed: that time is no round placeholder, so that no two examinations share the key.
+    """
+
+    key: str
+    timed: bool
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -29,6 +41,7 @@ class DicomImage:
     """One 2D image. Geometry is DICOM's: LPS millimetres, with ``pixel_mm`` and ``shape`` as (rows, columns).
 
     Attributes:
+        study: a hash of the study's UID and the patient's identifiers.
         acquired_s: the time of day.
         phases: how many frames the scanner says that a slice has.
     """
@@ -36,6 +49,7 @@ class DicomImage:
     file: File
     index: int
     study: str
+    visit: Visit
     series: tuple[float, str]
     instance_uid: str
     traits: Traits
@@ -88,8 +102,14 @@ def read_frames(file: File, content: IO[bytes]) -> list[DicomImage]:
         raise InputError(f"its header is past the limit of {MAX_IMAGES_PER_FILE:,} images or {MAX_VOXELS:,} voxels")
     shared = tags.within(header.get("SharedFunctionalGroupsSequence"), 0)
     own = header.get("PerFrameFunctionalGroupsSequence")
-    study = _study_key(*map(tags.text, ("StudyInstanceUID", "PatientID", "PatientName"))) or _hash(path_of(file).parent)
-    return [_frame(file, index, study, (int(rows), int(columns)), shared.within(own, index)) for index in range(count)]
+    study = _study_key(*map(tags.text, ("StudyInstanceUID", "PatientID", "PatientName")))
+    keys, shape = (study or opaque(path_of(file).parent), _visit(tags.stored(*_VISIT))), (int(rows), int(columns))
+    return [_image(file, index, *keys, shape, shared.within(own, index)) for index in range(count)]
+
+
+def opaque(value: object) -> str:
+    """Hash what may identify a patient, so that no later step can print it."""
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
 def _recognise(file: File, head: bytes) -> None:
@@ -104,28 +124,29 @@ def _recognise(file: File, head: bytes) -> None:
         raise InputError("its header is damaged")
 
 
-def _frame(file: File, index: int, study: str, shape: tuple[int, int], tags: Tags) -> DicomImage:
+def _image(file: File, index: int, study: str, visit: Visit, shape: tuple[int, int], tags: Tags) -> DicomImage:
     number = tags.number
     pixel_mm, orientation, position = (
-        tuple(map(float, tags.values(keyword)))
-        for keyword in ("PixelSpacing", "ImageOrientationPatient", "ImagePositionPatient")
+        _numbers(keyword, count, tags.values(keyword))
+        for keyword, count in (("PixelSpacing", 2), ("ImageOrientationPatient", 6), ("ImagePositionPatient", 3))
     )
-    if (len(pixel_mm), len(orientation), len(position)) != (2, 6, 3):
+    if not (pixel_mm and orientation and position):
         raise UnusableImageError("no position, orientation or pixel spacing")
-    if not all(map(math.isfinite, pixel_mm + position)) or min(pixel_mm) <= 0 or not _is_orthonormal(orientation):
+    if min(pixel_mm) <= 0 or not _is_orthonormal(orientation):
         raise InputError("its position, orientation or pixel spacing is not valid")
     clocks = ("NominalCardiacTriggerDelayTime", "TriggerTime")
     return DicomImage(
         file=file,
         index=index,
         study=study,
+        visit=visit,
         series=_shared((number("SeriesNumber") or 0, tags.text("SeriesInstanceUID"))),
         instance_uid=tags.text("SOPInstanceUID"),
         traits=read_traits(tags),
         shape=_shared(shape),
-        pixel_mm=_shared(pixel_mm),
-        orientation=_shared(orientation),
-        position=_shared(position),
+        pixel_mm=pixel_mm,
+        orientation=orientation,
+        position=position,
         thickness_mm=number("SliceThickness"),
         acquisition=number("FrameAcquisitionNumber", "AcquisitionNumber") or 0,
         acquired_s=_seconds(
@@ -146,15 +167,24 @@ def _frame(file: File, index: int, study: str, shape: tuple[int, int], tags: Tag
     )
 
 
+@lru_cache(maxsize=4096)
+def _numbers(keyword: str, count: int, values: tuple[Any, ...]) -> tuple[float, ...]:
+    numbers = tuple(number for value in values if (number := as_number(value)) is not None)
+    if values and not len(values) == len(numbers) == count:
+        raise InputError(f"its {keyword} is not valid: it must hold {count} numbers")
+    return numbers
+
+
 @lru_cache(maxsize=256)
 def _study_key(*identifiers: str) -> str | None:
-    """Hash what identifies the patient and study, so that no later step can print it."""
     parts = [identifier.strip("^ ") for identifier in identifiers]
-    return _hash(parts) if any(parts) else None
+    return opaque(parts) if any(parts) else None
 
 
-def _hash(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+@lru_cache(maxsize=256)
+def _visit(stored: tuple[bytes, ...]) -> Visit:
+    seconds = _seconds(stored[_VISIT.index("StudyTime")].decode("latin-1")) or 0
+    return Visit(opaque(stored), seconds % 3600 != 0)
 
 
 def _seconds(time: str) -> float | None:

@@ -9,8 +9,10 @@ from pydicom import uid
 
 from custom_components.common.errors import InputError
 from custom_components.io.formats.archives import File, Opener
+from custom_components.io.formats.dicom.examination import Examination, read_examination
 from custom_components.io.formats.dicom.grid import StackGrid
 from custom_components.io.formats.dicom.stack import DicomStack, series_label
+from custom_components.io.formats.dicom.tags import Tags
 from custom_components.io.formats.quiet import quietly
 from custom_components.io.formats.scan import Scan, check_affine, check_size, cine_timing, make_header
 
@@ -46,7 +48,13 @@ def read_dicom(stack: DicomStack) -> Scan:
         heartbeat=heartbeat,
         frame_interval_s=frame_interval_s,
         cycle_s=cycle_s,
+        **_examination(first.file),
     )
+
+
+def _examination(file: File) -> Examination:
+    with quietly(), Opener() as opener, opener.open(file) as content:
+        return read_examination(Tags(pydicom.dcmread(content, stop_before_pixels=True, force=True)))
 
 
 def _voxels(stack: DicomStack, grid: StackGrid, shape: tuple[int, ...]) -> np.ndarray:

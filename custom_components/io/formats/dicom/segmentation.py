@@ -10,6 +10,7 @@ import pydicom
 from pydicom.uid import MRImageStorage, generate_uid
 
 from custom_components.anatomy.labels import LabelSet, Structure
+from custom_components.anatomy.scar import NO_REFLOW, SCAR_LABELS
 from custom_components.common.grouping import group_by
 from custom_components.io.files import atomic
 from custom_components.io.formats.archives import File, Opener
@@ -22,26 +23,45 @@ _INHERITED = (
     *("PatientID", "PatientName", "PatientBirthDate", "PatientSex"),
     *("StudyID", "StudyDate", "StudyTime", "AccessionNumber", "ReferringPhysicianName"),
 )
+# These may not be there empty. An archive tells patients apart by the issuer, and releases files by the others.
+_INHERITED_IF_GIVEN = (
+    *("IssuerOfPatientID", "IssuerOfPatientIDQualifiersSequence", "PatientIdentityRemoved"),
+    *("DeidentificationMethod", "DeidentificationMethodCodeSequence", "LongitudinalTemporalInformationModified"),
+)
 
 
 def write_segmentation(
-    path: Path, mask: np.ndarray, stack: DicomStack, time: int, labels: LabelSet, *, corrected: bool
+    path: Path,
+    mask: np.ndarray,
+    stack: DicomStack,
+    time: int,
+    labels: LabelSet,
+    *,
+    corrected: bool,
+    scar: np.ndarray | None = None,
 ) -> None:
     """Write one frame's (X, Y, Z) mask. As the standard requires, the file names its patient and study.
+
+    With ``scar``, two more segments lie within the myocardium's: all the scar, and the no-reflow in it.
 
     highdicom wants its sources to be one series with one image a position, which a cine is not. So it is given
     stand-ins, and the references are then pointed at the real images.
     """
     import highdicom  # noqa: PLC0415 - slow to import, and only this optional output needs it
 
+    segments = {structure: mask == structure.value for structure in labels}
+    if scar is not None:
+        infarct, no_reflow = SCAR_LABELS
+        segments[infarct._replace(value=labels.num_classes, title="Scar")] = scar > 0
+        segments[no_reflow._replace(value=labels.num_classes + 1, title="No-reflow")] = scar == NO_REFLOW
     with quietly():
-        segmentation = _segmentation(highdicom, mask, stack, time, labels, corrected)
+        segmentation = _segmentation(highdicom, segments, stack, time, corrected)
         with atomic(path) as partial:
             segmentation.save_as(partial)
 
 
 def _segmentation(
-    highdicom: Any, mask: np.ndarray, stack: DicomStack, time: int, labels: LabelSet, corrected: bool
+    highdicom: Any, segments: dict[Structure, np.ndarray], stack: DicomStack, time: int, corrected: bool
 ) -> pydicom.Dataset:
     frames, grid = [frames[time] for frames in stack.slices], StackGrid.of(stack)
     headers = {}
@@ -55,9 +75,9 @@ def _segmentation(
     stand_ins = [_stand_in(template, tuple(origin.tolist())) for origin in grid.origins]
     segmentation = highdicom.seg.Segmentation(
         source_images=stand_ins,
-        pixel_array=np.ascontiguousarray(mask.T),
+        pixel_array=np.stack([voxels.T for voxels in segments.values()], axis=-1).view(np.uint8),
         segmentation_type="BINARY",
-        segment_descriptions=[_describe(highdicom, structure, corrected) for structure in labels],
+        segment_descriptions=[_describe(highdicom, structure, corrected) for structure in segments],
         series_instance_uid=generate_uid(),
         series_number=9000 + time,
         series_description=f"Ventricles, frame {time}",
@@ -71,7 +91,7 @@ def _segmentation(
     )
     sources = {stand_in.SOPInstanceUID: frame for stand_in, frame in zip(stand_ins, frames, strict=True)}
     segmentation.SpecificCharacterSet = "ISO_IR 192"
-    for keyword in _INHERITED:
+    for keyword in (*_INHERITED, *filter(first.get, _INHERITED_IF_GIVEN)):
         if keyword in first:
             segmentation[keyword] = first[keyword]
     _point_at_sources(
@@ -111,10 +131,13 @@ def _describe(highdicom: Any, structure: Structure, corrected: bool) -> Any:
     from pydicom.sr.codedict import codes  # noqa: PLC0415 - as slow to import as highdicom
 
     kinds = {"rv": codes.SCT.RightVentricle, "myo": codes.SCT.LeftVentricleMyocardium, "lv": codes.SCT.LeftVentricle}
+    kinds |= dict.fromkeys(SCAR_LABELS.names, codes.SCT.ScarTissue)
+    scarred = structure.key in SCAR_LABELS.names
+    category = codes.SCT.MorphologicallyAbnormalStructure if scarred else codes.SCT.AnatomicalStructure
     return highdicom.seg.SegmentDescription(
         segment_number=structure.value,
         segment_label=structure.title,
-        segmented_property_category=codes.SCT.AnatomicalStructure,
+        segmented_property_category=category,
         segmented_property_type=kinds.get(structure.key, codes.SCT.Tissue),
         algorithm_type="SEMIAUTOMATIC" if corrected else "AUTOMATIC",
         algorithm_identification=highdicom.AlgorithmIdentificationSequence(

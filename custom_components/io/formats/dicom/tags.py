@@ -1,6 +1,5 @@
 """Quick look-up of attributes. Decoding costs more than parsing, and a study repeats nearly every value."""
 
-import math
 from functools import cache, lru_cache
 from typing import Any
 
@@ -8,6 +7,9 @@ import pydicom
 from pydicom.charset import convert_encodings
 from pydicom.dataelem import RawDataElement, convert_raw_data_element
 from pydicom.multival import MultiValue
+
+# Philips fills the numbers that do not apply with the largest of some type, such as 7.23e+75 or 1.7e+38.
+_PLACEHOLDER = 1e30
 
 
 class Tags:
@@ -47,16 +49,27 @@ class Tags:
         return "\\".join(map(str, self.values(*keywords)))
 
     def number(self, *keywords: str) -> float | None:
-        """Give an attribute's first value, if it is a finite number."""
-        try:
-            number = float(self.values(*keywords)[0])
-        except (IndexError, TypeError, ValueError):
-            return None
-        return number if math.isfinite(number) else None
+        """Give an attribute's first value, if it is a number and no placeholder."""
+        values = self.values(*keywords)
+        return as_number(values[0]) if values else None
+
+    def stored(self, *keywords: str) -> tuple[bytes, ...]:
+        """Give several attributes without decoding them, which is enough to compare files."""
+        values = [element.value if (element := self._elements.get(_tag(key))) else b"" for key in keywords]
+        return tuple(value if isinstance(value, bytes) else str(value or "").encode() for value in values)
 
     def private(self, tag: int) -> tuple[Any, ...]:
         """Give a vendor's attribute, whose type may be known only from its creator."""
         return _as_tuple(self.header[tag].value) if tag in self._elements and tag in self.header else ()
+
+
+def as_number(value: Any) -> float | None:
+    """Give a value as a number, unless it is text, not finite or a placeholder."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        return None
+    return number if abs(number) < _PLACEHOLDER else None
 
 
 def _elements(dataset: pydicom.Dataset) -> dict[int, Any]:
@@ -73,6 +86,9 @@ def _tag(keyword: str) -> int:
 def _decoded(
     tag: Any, vr: str | None, length: int, value: bytes, implicit: bool, little: bool, character_set: tuple[str, ...]
 ) -> tuple[Any, ...]:
+    if value and b"," in value and (vr or pydicom.datadict.dictionary_VR(tag)) == "DS":
+        # Software that follows its computer's language writes decimal commas. Beside points, commas part the values.
+        value = value.replace(b",", b"\\" if b"." in value else b".")
     raw = RawDataElement(tag, vr, length, value, 0, implicit, little)
     try:
         return _as_tuple(convert_raw_data_element(raw, encoding=convert_encodings(list(character_set))).value)
