@@ -278,7 +278,10 @@ def test_a_true_sform_gives_the_size_that_pixdim_lacks(tmp_path):
     [
         (0.07, "sec", b"", 0.07),
         (70, "msec", b"", 0.07),
-        (0.07, "unknown", b"", None),
+        (0.07, "unknown", b"", 0.07),
+        (1, "unknown", b"", None),
+        (70, "unknown", b"", None),
+        (0.07, "hz", b"", None),
         (1, "sec", b"", None),
         (0, "sec", b"", None),
         (0.003, "sec", b"", None),

@@ -4,7 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from custom_components import InputError, find_labelled_cases
+from custom_components import InputError, LoadImageStackd, find_labelled_cases
 from custom_components.geometry.grids import reorient
 from custom_components.io.formats.masks import read_reference
 from custom_components.io.formats.reading import read_scan
@@ -120,6 +120,10 @@ def test_rounding_axis_order_and_acdc_headers_are_the_same_grid(tmp_path):
         (STILL.mask(), np.eye(4) + np.eye(4, k=3)),
     ],
 )
-def test_a_label_on_another_grid_is_named(tmp_path, voxels, change):
-    with pytest.raises(InputError, match=r"p3_gt\.nii is on another grid"):
-        read_reference(save_nifti(tmp_path / "p3_gt.nii", voxels, AFFINE @ change), SCAN)
+def test_a_label_on_another_grid_is_named_in_training_and_in_no_table(tmp_path, voxels, change):
+    path = save_nifti(tmp_path / "p3_gt.nii", voxels, AFFINE @ change)
+    with pytest.raises(InputError, match="is on another grid") as error:
+        read_reference(path, SCAN)
+    assert "p3" not in str(error.value)
+    with pytest.raises(InputError, match=r"p3_gt\.nii: .* is on another grid"):
+        LoadImageStackd()({"scan": SCAN, "label": path})

@@ -117,7 +117,7 @@ def test_layers_and_sequences(tmp_path, form, names):
 def test_an_ambiguous_segmentation_names_the_cause(tmp_path, segments, shift, image, message):
     array = np.stack([MASK[..., 0] > 0] * len(segments))
     path = save_segmentation(tmp_path / "a.seg.nrrd", array, moved(AFFINE, x=shift), segments, 1)
-    with pytest.raises(InputError, match=rf"a\.seg\.nrrd.*{message}"):
+    with pytest.raises(InputError, match=rf"^The saved mask cannot be used\. (?!.*nrrd).*{message}"):
         read(path, scan_of(image, AFFINE))
 
 

@@ -7,12 +7,15 @@ import re
 import unicodedata
 from collections import defaultdict
 from fnmatch import fnmatch
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from custom_components.common.errors import InputError
+from custom_components.common.grouping import group_by
 from custom_components.common.settings import as_path
 from custom_components.io.datasets.reviewed import find_reviewed_cases
+from custom_components.io.formats.content import is_mask
 from custom_components.io.formats.reading import source_files
 from custom_components.io.studies import layouts
 from custom_components.io.tables import match_key, read_table, read_text
@@ -21,6 +24,8 @@ logger = logging.getLogger(__name__)
 Item = dict[str, Any]
 TRAINING, VALIDATION, TEST = "training", "validation", "test"
 _SPLITS = {"train": TRAINING, "val": VALIDATION, "valid": VALIDATION, "testing": TEST}
+# Its experts drew no RV, which is therefore unknown and not background.
+_EMIDEC = {"mask_coding": "emidec", "labelled": "lv myo infarct no_reflow"}
 
 
 def find_labelled_cases(
@@ -92,20 +97,34 @@ def _paired(root: Path) -> list[Item]:
     images: dict[str, list[Path]] = defaultdict(list)
     labels: list[Path] = []
     for path in filter(layouts.is_image, layouts.walk(root)):
-        (labels if layouts.is_label(path, root) else images[layouts.pairing_key(path)]).append(path)
+        mask = is_mask(path, named_so=layouts.is_label(path, root))
+        (labels if mask else images[layouts.pairing_key(path)]).append(path)
+    pairs = [(image, label) for label in labels if (image := _image_of(label, images[layouts.pairing_key(label)]))]
     items = []
-    for label in labels:
-        candidates = images.get(layouts.pairing_key(label)) or []
-        shared = [len(os.path.commonpath([label, image])) for image in candidates]
-        nearest = [image for image, length in zip(candidates, shared, strict=True) if length == max(shared)]
-        if len(nearest) > 1:
-            raise InputError(f"The label {label} fits {len(nearest)} images. Pair them in a data_list.")
-        if nearest:
+    for same in group_by(pairs, itemgetter(0)):
+        for label in _references([label for _, label in same], root):
             folders = {part.lower() for part in label.relative_to(root).parts[:-1]}
             held_out = folders & {"testing", "test", "labelsts"}
             split = TEST if held_out else VALIDATION if "validation" in folders else TRAINING
-            items.append({"image": nearest[0], "label": label, "split": split})
+            own = _EMIDEC if layouts.is_emidec_label(label) else {}
+            items.append({"image": same[0][0], "label": label, "split": split, **own})
     return items
+
+
+def _image_of(label: Path, candidates: list[Path]) -> Path | None:
+    shared = [len(os.path.commonpath([label, image])) for image in candidates]
+    nearest = [image for image, length in zip(candidates, shared, strict=True) if length == max(shared)]
+    if len(nearest) > 1:
+        raise InputError(f"The label {label} fits {len(nearest)} images. Pair them in a data_list.")
+    return nearest[0] if nearest else None
+
+
+def _references(masks: list[Path], root: Path) -> list[Path]:
+    """Of one image's masks, those that are not called labels may well be a network's predictions."""
+    named = [mask for mask in masks if layouts.is_label(mask, root) or layouts.is_emidec_label(mask)]
+    if not named and len(masks) > 1:
+        raise InputError(f"{masks[0]} and {masks[1]} are masks of one image. Name the true one in a data_list.")
+    return named or masks
 
 
 def read_data_list(path: Path, root: Path, columns: tuple[str, ...]) -> list[Item]:

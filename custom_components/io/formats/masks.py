@@ -31,17 +31,18 @@ _TOLERANCE_VOXELS = 0.2
 def read_reference(
     path: Path, image: Scan, label_coding: Coding = "acdc", labels: LabelSet | None = None
 ) -> np.ndarray:
-    """Read a label file as uint8 (X, Y, Z, frames) on its image's grid.
+    """Read a label file as uint8 (X, Y, Z, frames) on its image's grid. No error names the file.
 
     Args:
         label_coding: a name in ``CODINGS``, or a map from the file's values to classes, by value or by name.
     """
-    with _about(path):
-        label, labels = read_scan(path), labels or LabelSet()
-    mask = _on_grid(_recode(label.voxels, label_coding, labels, path.name), _affines(label), image, path.name)
+    labels = labels or LabelSet()
+    with _about("label file"):
+        label = read_scan(path)
+        mask = _on_grid(_recode(label.voxels, label_coding, labels), _affines(label), image)
     if _rv_is_enclosed(as_stack(mask, image.world_from_voxel)[0], labels):
         raise InputError(
-            f"In {path.name} the RV label lies inside the myocardium, so LV and RV are swapped. "
+            "The RV label lies inside the myocardium, so LV and RV are swapped. "
             f"Set label_coding to one of {', '.join(CODINGS)}, or to a map of values."
         )
     return mask
@@ -50,30 +51,36 @@ def read_reference(
 def read_mask(path: Path, image: Scan, labels: LabelSet) -> np.ndarray:
     """Read one of the project's own masks, as a viewer may have saved it, on its image's grid.
 
-    Of the image, only the shape, the header and the affine are used.
+    Of the image, only the shape, the header and the affine are used. No error names the file, which a reader may have
+    called after the patient.
     """
-    with _about(path), explaining_damage():
+    with _about("saved mask"):
+        return _read_mask(path, image, labels)
+
+
+def _read_mask(path: Path, image: Scan, labels: LabelSet) -> np.ndarray:
+    with explaining_damage():
         file = load_nrrd(path) if path.suffix.lower() in (".nrrd", ".nhdr") else None
         segments = merge_segments(file, image.voxels.shape[3], labels) if file and segment_numbers(file) else None
         if segments is None:
             label = as_scan(file) if file else read_scan(path)
     if file and segments is not None:
-        return _on_grid(segments, [file.world_from_voxel], image, path.name, cropped=True)
+        return _on_grid(segments, [file.world_from_voxel], image, cropped=True)
     values, num_classes = label.voxels.round(2), labels.num_classes
     if (values.dtype.kind == "f" and (values % 1).any()) or values.min() < 0 or values.max() >= num_classes:
-        raise InputError(f"{path.name} holds values other than the labels 0 to {num_classes - 1}.")
-    return _on_grid(values.astype(np.uint8), _affines(label), image, path.name)
+        raise InputError(f"It holds values other than the labels 0 to {num_classes - 1}.")
+    return _on_grid(values.astype(np.uint8), _affines(label), image)
 
 
 @contextmanager
-def _about(path: Path) -> Iterator[None]:
+def _about(what: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path.name} cannot be used. {error}") from None
+        raise InputError(f"The {what} cannot be used. {error}") from None
 
 
-def _recode(voxels: np.ndarray, label_coding: Coding, labels: LabelSet, name: str) -> np.ndarray:
+def _recode(voxels: np.ndarray, label_coding: Coding, labels: LabelSet) -> np.ndarray:
     coding = CODINGS.get(label_coding.lower()) if isinstance(label_coding, str) else label_coding
     if coding is None:
         raise InputError(f"label_coding is {label_coding!r}; use one of {', '.join(CODINGS)}, or a map of values.")
@@ -88,7 +95,7 @@ def _recode(voxels: np.ndarray, label_coding: Coding, labels: LabelSet, name: st
         known |= where
     if not known.all():
         unknown = np.unique(values[~known])[:5].tolist()
-        raise InputError(f"{name} holds the label values {unknown}, which the setting label_coding does not map.")
+        raise InputError(f"It holds the label values {unknown}, which the setting label_coding does not map.")
     return mask
 
 
@@ -98,14 +105,12 @@ def _affines(scan: Scan) -> list[np.ndarray]:
     return [scan.header.get_best_affine(), scan.world_from_voxel, *qform]
 
 
-def _on_grid(
-    mask: np.ndarray, affines: list[np.ndarray], image: Scan, name: str, *, cropped: bool = False
-) -> np.ndarray:
+def _on_grid(mask: np.ndarray, affines: list[np.ndarray], image: Scan, *, cropped: bool = False) -> np.ndarray:
     """Accept the image's own grid in any axis order, to within rounding. A cropped mask may have another extent."""
     shape = image.voxels.shape
     if mask.shape[3] != shape[3]:
         raise InputError(
-            f"The label {name} is on another grid than its image: it has {mask.shape[3]} frames, and the image "
+            f"It is on another grid than its image: it has {mask.shape[3]} frames, and the image "
             f"{shape[3]}. Save every frame in one file."
         )
     for world_from_mask, world_from_image in product(affines[:2], _affines(image)):
@@ -116,8 +121,8 @@ def _on_grid(
         if turned.shape == shape and not start.any():
             return np.asfortranarray(turned)
         if cropped:
-            return _pasted(turned, start, shape, name)
-    raise InputError(f"The label {name} is on another grid than its image: shape, spacing or position differ.")
+            return _pasted(turned, start, shape)
+    raise InputError("It is on another grid than its image: shape, spacing or position differ.")
 
 
 def _aligned(mask: np.ndarray, image_from_mask: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
@@ -133,11 +138,11 @@ def _aligned(mask: np.ndarray, image_from_mask: np.ndarray) -> tuple[np.ndarray,
     return turned, image_from_turned[:3, 3].round().astype(int)
 
 
-def _pasted(crop: np.ndarray, start: np.ndarray, shape: tuple[int, ...], name: str) -> np.ndarray:
+def _pasted(crop: np.ndarray, start: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     low, high = np.clip(start, 0, shape[:3]), np.clip(start + crop.shape[:3], 0, shape[:3])
     inside = crop[tuple(map(slice, np.maximum(low - start, 0), np.maximum(high - start, 0)))]
     if np.count_nonzero(inside) < np.count_nonzero(crop):
-        raise InputError(f"The label {name} is on another grid than its image: its segments reach outside the image.")
+        raise InputError("It is on another grid than its image: its segments reach outside the image.")
     whole = np.zeros(shape, np.uint8, order="F")
     whole[tuple(map(slice, low, high))] = inside
     return whole

@@ -2,8 +2,10 @@
 
 import io
 from collections.abc import Iterable
+from functools import cache
+from itertools import product
 from pathlib import Path
-from typing import cast
+from typing import Literal, cast
 
 import nibabel as nib
 import numpy as np
@@ -17,7 +19,9 @@ from custom_components.io.files import atomic
 from custom_components.io.formats.scan import Scan, check_affine, check_size, cine_timing
 
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}
-_SECONDS_PER_UNIT = {8: 1.0, 16: 1e-3, 24: 1e-6}
+# Without a unit the step is in seconds, as in UK Biobank's files. Placeholders such as 1 then make no heartbeat.
+_SECONDS_PER_UNIT = {0: 1.0, 8: 1.0, 16: 1e-3, 24: 1e-6}
+_GZIP_MAGIC = b"\x1f\x8b"
 _GEOMETRY_FIELDS = (
     *("pixdim", "xyzt_units", "toffset", "qform_code", "sform_code", "srow_x", "srow_y", "srow_z"),
     *("quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
@@ -38,6 +42,20 @@ def read_grid(path: Path) -> tuple[tuple[int, ...], np.ndarray]:
     with _open(path) as file:
         header = _read_header(file)
     return stack_shape(header), _true_affine(header)[0]
+
+
+def data_offset(start: bytes) -> int:
+    """Give the number of bytes before the first voxel, from a header in either byte order. Anything else gives 0."""
+    for kind, order in product((nib.Nifti1Header, nib.Nifti2Header), "<>"):
+        fields = np.frombuffer(start.ljust(kind.sizeof_hdr), _layout(kind, order), 1)[0]
+        if fields["sizeof_hdr"] == kind.sizeof_hdr:
+            return int(fields["vox_offset"])
+    return 0
+
+
+@cache
+def _layout(kind: type[nib.Nifti1Header], order: Literal["<", ">"]) -> np.dtype:
+    return kind.template_dtype.newbyteorder(order)
 
 
 def nifti_scan(voxels: np.ndarray, header: nib.Nifti1Header) -> Scan:
@@ -84,7 +102,15 @@ def write_frames(path: Path, frames: Iterable[np.ndarray], dtype: DTypeLike, lik
 
 
 def _open(path: Path) -> io.BufferedIOBase:
-    return cast(io.BufferedIOBase, igzip.open(path, "rb") if path.suffix.lower() == ".gz" else path.open("rb"))
+    """Viewers go by the extension, so a file that belies it is refused: its mask could not be shown with it."""
+    with path.open("rb") as file:
+        start = file.read(nib.Nifti2Header.sizeof_hdr)
+    named_gzip = path.suffix.lower() == ".gz"
+    if named_gzip and any(kind.may_contain_header(start) for kind in (nib.Nifti1Header, nib.Nifti2Header)):
+        raise InputError("The file is named .nii.gz but is not compressed. Rename it so that it ends in .nii.")
+    if path.suffix.lower() == ".nii" and start.startswith(_GZIP_MAGIC):
+        raise InputError("The file is named .nii but is compressed. Rename it so that it ends in .nii.gz.")
+    return cast(io.BufferedIOBase, igzip.open(path, "rb") if named_gzip else path.open("rb"))
 
 
 def _read_header(file: io.BufferedIOBase) -> nib.Nifti1Header:

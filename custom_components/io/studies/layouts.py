@@ -1,4 +1,4 @@
-"""How public data sets name their files: ACDC, M&Ms, MS-CMRSeg, UK Biobank, Decathlon and nnU-Net."""
+"""How public data sets name their files: ACDC, M&Ms, MS-CMRSeg, EMIDEC, UK Biobank, Decathlon and nnU-Net."""
 
 import os
 import re
@@ -14,13 +14,13 @@ MAX_FILES = 1_000_000
 RECORD_SUFFIX = "_record.json"
 
 _IMAGE = re.compile(r"\.(nii|nii\.gz|nii\.bz2|nrrd|nhdr|mha|mhd|par|hdr|mgh|mgz|mnc|head)$", re.IGNORECASE)
-_LABEL_WORD = r"(gt|labels?|labelmap|seg|segmentation|masks?)"
+_LABEL_WORD = r"(gt|labels?|labelmap|d?seg|segmentation|masks?)"
 # The word ends the name, starts it, or stands before a frame. Elsewhere "seg" is a segmented sequence.
 _LABEL = re.compile(
-    rf"(^|[_.\- ])({_LABEL_WORD}|manual)$|^{_LABEL_WORD}[_.\- ]|^seg4_|[_.\- ]{_LABEL_WORD}(?=[_\-](ed|es|frame\d+)$)",
+    rf"(^|[_.\- ])({_LABEL_WORD}|manual)$|^{_LABEL_WORD}[_.\- ]|[_.\- ]{_LABEL_WORD}(?=[_\-](ed|es|frame\d+)$)",
     re.IGNORECASE,
 )
-_LABEL_FOLDER = re.compile(r"labels(tr|ts|val)?|masks|segmentations|gt|.+_(gt|manual)", re.IGNORECASE)
+_LABEL_FOLDER = re.compile(r"labels(tr|ts|val)?|masks|gt", re.IGNORECASE)
 _FRAME = re.compile(r"(.+?)[_\-](frame\d+|ed|es)", re.IGNORECASE)
 _SEQUENCE = re.compile(r"([_\-](sa|sax|4d|cine|c0|lge|t2))+$", re.IGNORECASE)
 _OUTPUT = re.compile(
@@ -87,9 +87,14 @@ def stem(path: Path) -> str:
 
 
 def is_label(path: Path, root: Path) -> bool:
-    """Tell whether a file's name, or a folder between it and the root, marks it as a mask."""
+    """Tell whether a file's name, or a folder between it and the root, is that of a label. Only content can tell."""
     folders = path.relative_to(root).parts[:-1]
     return bool(_LABEL.search(stem(path))) or any(_LABEL_FOLDER.fullmatch(folder) for folder in folders)
+
+
+def is_emidec_label(path: Path) -> bool:
+    """Tell a label of EMIDEC's download, such as ``Case_P001/Contours/Case_P001.nii.gz``."""
+    return path.parent.name.lower() == "contours" and bool(re.fullmatch(r"case_[np]\d+", stem(path), re.IGNORECASE))
 
 
 def is_bare_cine(name: str) -> bool:

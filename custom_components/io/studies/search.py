@@ -4,6 +4,7 @@ from pathlib import Path
 
 from custom_components.common.grouping import group_by
 from custom_components.io.formats.archives import place_on_disk
+from custom_components.io.formats.content import is_mask
 from custom_components.io.formats.dicom.directory import indexed_files, is_dicomdir
 from custom_components.io.formats.reading import Source, data_files
 from custom_components.io.studies import layouts
@@ -41,18 +42,19 @@ def _header_of(path: Path) -> Path:
 
 
 def _sort_files(root: Path, omissions: Omissions) -> tuple[list[Path], list[Path]]:
-    images, others = [], []
+    images, masks, others = [], [], []
     for path in layouts.walk(root):
         if not path.is_file():
             why = "a link that leads to no file" if path.is_symlink() else "not a regular file"
             omissions.name(path, why) if layouts.is_image(path) else omissions.count(path.parent, why)
         elif not layouts.is_image(path):
             others.append(path)
-        elif path != root and layouts.is_label(path, root):
-            omissions.name(path, "named like a label")
+        elif path != root and is_mask(path, named_so=(named := layouts.is_label(path, root))):
+            omissions.name(path, "named like a label" if named else "a mask, since it holds only a few values")
+            masks.append(path)
         else:
             images.append(path)
-    data = {file for image in images for file in data_files(image)}
+    data = {file for image in (*images, *masks) for file in data_files(image)}
     side_views = layouts.side_views(images)
     for path, why in side_views.items():
         omissions.name(path, why)
