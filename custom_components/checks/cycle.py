@@ -6,6 +6,8 @@ import numpy as np
 
 from custom_components.anatomy.flags import Flag
 from custom_components.anatomy.phases import closes_its_cycle
+from custom_components.anatomy.rhythm import find_rhythm, slices_beat_together
+from custom_components.anatomy.views import SHORT_AXIS
 from custom_components.checks.base import Check, flag_at
 from custom_components.measures.case import Case
 
@@ -16,18 +18,30 @@ _FEWEST_FRAMES = 5
 
 
 class NoHeartbeat(Check):
-    """By the headers or by the LV's volume, the frames are not one whole cardiac cycle."""
+    """By the headers or by the LV's volume, the frames hold no whole cardiac cycle that can be measured."""
 
     first = True
 
     def of_case(self, case: Case) -> Iterator[Flag]:
         if case.frames == 1:
             return
-        lv_ml = case.heart.volumes_ml["lv"]
+        lv_ml, rhythm = case.heart.volumes_ml["lv"], find_rhythm(case.heart)
         if not case.scan.heartbeat:
             yield Flag("By the headers, the frames are no whole heartbeat, so no EF is given.", withholds="beat")
+        elif not slices_beat_together(case.heart, short_axis=case.view.name == SHORT_AXIS):
+            yield Flag(
+                "The slices do not beat together: in one frame they are at different phases, as in a real-time cine "
+                "that was not gated. No EF is given. Align the slices in time, and run the case again.",
+                withholds="beat",
+            )
         elif np.ptp(lv_ml) < _SMALLEST_EF * lv_ml.max():
             yield Flag("The LV does not beat from frame to frame, so no EF is given.", withholds="beat")
+        elif None in case.chosen_phases and not rhythm.regular:
+            yield Flag(
+                "The frames hold more than one heartbeat, and the beats are cut short or unlike each other, so no EF "
+                "is given unless you name the ED and ES frames.",
+                withholds="beat",
+            )
         elif None in case.chosen_phases and not closes_its_cycle(case.heart):
             yield Flag(
                 "The LV does not return to its first volume: the frames cover only part of a cycle, so no EF is given "
@@ -49,7 +63,7 @@ class JumpingCurve(Check):
             yield Flag(f"There are only {case.frames} frames. Check that they include end-diastole and end-systole.")
             return
         # A smooth curve bends more between frames the fewer there are.
-        allowed = _JUMP_SHARE + 1 - np.cos(2 * np.pi / case.frames)
+        allowed = _JUMP_SHARE + 1 - np.cos(2 * np.pi * find_rhythm(case.heart).beats / case.frames)
         measured = [frame for frame in case.phases.values() if frame in case.corrected_frames]
         for key in ("lv", "rv"):
             slices_ml = case.heart.areas_mm2[key] * case.heart.slab_mm[:, None] / 1000

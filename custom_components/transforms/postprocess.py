@@ -1,6 +1,7 @@
 """Cleaning of label maps."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from custom_components.anatomy.beat import FEWEST_SLICES, make_one_beat, make_on
 from custom_components.anatomy.heart import Heart
 from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.phases import FEWEST_FRAMES, closes_its_cycle
+from custom_components.anatomy.rhythm import beat_spans, find_rhythm, slices_beat_together
 from custom_components.anatomy.views import AXIAL, View
 from custom_components.common.cores import frames_side_by_side
 from custom_components.geometry.grids import bounding_box
@@ -86,8 +88,8 @@ class CloseSlicesd(VoxelTransform):
 class OneBeatd(MapTransform):
     """Make a cine's labels move as one heart can; see :mod:`custom_components.anatomy.beat`.
 
-    Fewer frames than make a beat, and frames whose LV does not end as it began, are left as they are. So is an
-    axial cine whose long axis was not sought.
+    Each of several beats is done by itself. Frames that are no whole beats, and slices that do not beat together, are
+    left as they are. So is an axial cine whose long axis was not sought.
     """
 
     def __init__(self, keys: KeysCollection, labels: LabelSet | None = None, view: View | None = None) -> None:
@@ -106,7 +108,11 @@ class OneBeatd(MapTransform):
                 if swapped := swapped_frames(heart.mask, self.labels):
                     voxels[..., list(swapped)] = voxels[..., list(swapped.values())]
                     heart = Heart.of(voxels, voxels, affine_of(result[key]), labels=self.labels)
-                heart.crop(voxels)[:] = make_one_beat(heart) if axis is None else _along(heart, axis)
+                if not find_rhythm(heart).regular or not slices_beat_together(heart, short_axis=axis is None):
+                    continue
+                for span in beat_spans(heart):
+                    beat = replace(heart, mask=heart.mask[..., span])
+                    heart.crop(voxels)[..., span] = make_one_beat(beat) if axis is None else _along(beat, axis)
                 result[key] = from_voxels(voxels, result[key])
         return result
 

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from nibabel.affines import apply_affine
 
+from tests.support import files
+from tests.support.command import segment
 from tests.support.dicom import PATIENT, classic, enhanced, save_dicom
 from tests.support.files import BEATING, save_nifti
 from tests.support.running import Result, infer, shell
@@ -33,9 +35,9 @@ def test_a_study_gives_what_its_nifti_gives_and_no_patient_detail(tmp_path):
     np.testing.assert_allclose(image.affine, AFFINE, atol=1e-3)
     np.testing.assert_array_equal(nib.load(result.file("study")).affine, image.affine)
     assert image.header.get_zooms()[3] == pytest.approx(0.09)
-    files = [path for path in result.folder.rglob("*") if path.is_file()]
-    written = [gzip.decompress(p.read_bytes()) if p.suffix == ".gz" else p.read_bytes() for p in files]
-    everything = b"".join([*written, str(files).encode(), process.stdout.encode(), process.stderr.encode()])
+    paths = [path for path in result.folder.rglob("*") if path.is_file()]
+    written = [gzip.decompress(p.read_bytes()) if p.suffix == ".gz" else p.read_bytes() for p in paths]
+    everything = b"".join([*written, str(paths).encode(), process.stdout.encode(), process.stderr.encode()])
     for detail in ("Zzyzx", "Quentin", PATIENT["PatientID"], PATIENT["PatientBirthDate"]):
         assert detail.encode() not in everything
     assert '3 255 70 70 1 1 1 "Left ventricle"' in (result.folder / "labels_itksnap.txt").read_text()
@@ -67,3 +69,28 @@ def test_a_dicom_seg_gives_the_same_mask_in_patient_space(tmp_path, form):
         groups = seg.PerFrameFunctionalGroupsSequence
         numbers = {group.DerivationImageSequence[0].SourceImageSequence[0].ReferencedFrameNumber for group in groups}
         assert numbers == set(range(2, 21, 2))
+
+
+def test_a_dicom_seg_holds_the_scar_and_keeps_what_an_archive_asks_of_the_patient(tmp_path):
+    kept = {"IssuerOfPatientID": "Trial", "PatientIdentityRemoved": "YES", "DeidentificationMethod": "Basic profile"}
+    image = files.enhanced()[0].clip(0)[..., None]
+    save_dicom(tmp_path / "study", classic(image, files.STILL.world_from_voxel, SeriesDescription="LGE", **kept))
+    result = segment(tmp_path / "study", tmp_path / "out", "--dicom_seg", "true")
+    seg = highdicom.seg.segread(result.file(suffix="seg_frame00.dcm"))
+    assert {keyword: seg.get(keyword) for keyword in kept} == kept
+    counts = seg.get_volume().array.sum(axis=(0, 1, 2))
+    counts = dict(zip((item.SegmentLabel for item in seg.SegmentSequence), counts, strict=True))
+    assert counts["Scar"] == np.count_nonzero(result.image("scar.nii.gz")) > 0
+    assert counts["Myocardium"] == np.count_nonzero(result.mask() == 2)
+
+
+def test_two_beats_of_a_real_time_cine_give_the_numbers_of_one(tmp_path):
+    for beats in (1, 2):
+        images = classic(np.tile(BEATING.image(), beats), AFFINE, PatientID=str(beats))
+        for image in images:
+            image.TriggerTime *= beats
+        save_dicom(tmp_path / "in" / f"beats{beats}", images)
+    one, two = infer(tmp_path / "in", tmp_path / "out").rows.values()
+    assert two["status"] == "ok"
+    for key in ("heart_rate_bpm", "lv_co_l_min", "lv_ef_pct", "rv_ef_pct"):
+        assert float(two[key]) == pytest.approx(float(one[key]), rel=0.01)
