@@ -7,12 +7,15 @@ import numpy as np
 from custom_components.anatomy.flags import Flag
 from custom_components.anatomy.views import AXIAL, SHORT_AXIS
 from custom_components.checks.base import SMALLEST_AREA_MM2, Check
+from custom_components.io.formats.scan import Scan
 from custom_components.measures.case import Case
 
 _OVAL_RATIO, _TILT_DEG = 1.4, 35.0
 _FLATTENED_RATIO, _FLATTENED_TILT_DEG, _DILATED_RV_RATIO, _SURE = 1.8, 20.0, 1.3, 0.87
 # Thinner slices make a volume, which reslices well whichever way it was cut.
 _THICK_MM, _OFF_AXIAL_DEG = 4.0, 30.0
+# The RV lies to the right of the LV and in front of it. These are cosines, with room for a heart that is turned.
+_LEAST_RIGHT_AND_FORWARD = (-0.3, -0.15)
 
 
 class WrongView(Check):
@@ -36,15 +39,44 @@ class WrongView(Check):
 
 
 class NotAxial(Check):
-    """By its header, a stack of thick slices lies far from the axial plane."""
+    """By its header, a stack of thick slices lies far from the axial plane; or the header may mirror the image."""
 
     views = (AXIAL,)
 
     def of_case(self, case: Case) -> Iterator[Flag]:
+        if _gives_spacing_only(case.scan):
+            yield Flag(
+                "The header gives a voxel size but no position in the scanner, so left and right may be swapped, "
+                "which spoils this bundle's mask. Convert the scan again with its orientation."
+            )
+        elif _looks_mirrored(case):
+            yield Flag(
+                "The RV lies to the left of the LV or behind it. Unless this heart does lie so, the header mirrors the "
+                "image, which spoils this bundle's mask. Convert the scan again with its orientation."
+            )
         normal = np.cross(*case.heart.world_from_voxel[:3, :2].T)
         off_deg = np.degrees(np.arctan2(np.linalg.norm(normal[:2]), abs(normal[2])))
         if off_deg > _OFF_AXIAL_DEG and case.heart.slab_mm.mean() >= _THICK_MM:
             yield Flag(f"The slices lie {off_deg:.0f} degrees from axial. Short-axis ones need sax_segmentation.")
+
+
+def _gives_spacing_only(scan: Scan) -> bool:
+    """Tools that know no geometry leave the axes unturned, with the origin in the first voxel or in the middle."""
+    unturned = np.count_nonzero(scan.world_from_voxel[:3, :3].round(6)) == 3
+    origin, middle = np.linalg.inv(scan.world_from_voxel)[:3, 3], (np.array(scan.voxels.shape[:3]) - 1) / 2
+    uncoded = not (scan.header["sform_code"] or scan.header["qform_code"])
+    return uncoded or (unturned and any(np.allclose(origin, place, atol=1e-3) for place in (0, middle)))
+
+
+def _looks_mirrored(case: Case) -> bool:
+    """A mirror puts the RV either to the left or behind. With both, the heart is only turned."""
+    heart = case.heart
+    rv, lv = (np.argwhere(heart.mask[..., case.ed_frame] == value) for value in (case.labels.rv, case.labels.lv))
+    if not (len(rv) and len(lv)):
+        return False
+    offset_mm = heart.world_from_voxel[:3, :3] @ (rv.mean(axis=0) - lv.mean(axis=0))
+    left, behind = offset_mm[:2] < np.multiply(_LEAST_RIGHT_AND_FORWARD, np.linalg.norm(offset_mm))
+    return bool((left and offset_mm[1] > 0) or (behind and offset_mm[0] > 0))
 
 
 def _lv_shape(case: Case) -> tuple[float, float] | None:

@@ -22,6 +22,7 @@ from custom_components.inferers.pose import PoseEstimate, find_pose
 from custom_components.inferers.precision import choose_dtype
 from custom_components.inferers.prediction import CaseInferer, Frames, Prediction, check_field_of_view
 from custom_components.inferers.reslicing import Reslice, Reslicer
+from custom_components.io.formats.scan import check_pixel_size
 from custom_components.networks.ax2sax import Ax2Sax
 from custom_components.transforms.paired_plane import paired_long_axis
 
@@ -106,6 +107,7 @@ class ResliceInferer(CaseInferer):
         if min(native.shape) < 3:
             raise InputError("An axial stack needs at least 3 slices to be resliced.")
         check_field_of_view(native.spacing_mm.numpy() * native.shape)
+        check_pixel_size(np.sort(native.spacing_mm.numpy())[:2])
         labels, confidence, plan = np.zeros((*native.shape, len(image)), np.uint8, order="F"), [], None
         for frame in range(len(image)):
             take_free_cores()

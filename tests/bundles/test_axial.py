@@ -15,8 +15,9 @@ from custom_components.geometry.grids import reorient
 from custom_components.transforms import postprocess
 from tests.bundles.test_recipes import overlay
 from tests.bundles.test_training import logged
+from tests.support.cases import row_of
 from tests.support.dicom import classic, save_dicom
-from tests.support.files import AXIAL_STILL, STILL, overlap, save_acdc, save_nifti, save_pairs
+from tests.support.files import AXIAL_STILL, STILL, acdc_header, overlap, save_acdc, save_nifti, save_pairs
 from tests.support.running import AXIAL, ROOT, SAX, infer, run
 
 AFFINE = AXIAL_STILL.world_from_voxel
@@ -175,3 +176,20 @@ def test_a_cine_is_made_one_beat_along_its_long_axis_from_python_too(monkeypatch
     data = bundle.preprocessing({"image": None, "scan": as_scan(cine.image(), AFFINE)})
     bundle.postprocessing({**data, "pred": bundle.inferer(data["image"][None], bundle.network_def)[0]})
     assert len(axes) == 1 and axes[0] @ APEXWARD < -np.cos(np.radians(15))
+
+
+@pytest.mark.parametrize(
+    ("signs", "edit"), [((1, 1, 1), None), ((-1, -1, -1), None), ((-1, 1, 1), acdc_header)], ids=["ras", "lpi", "acdc"]
+)
+def test_a_header_with_a_spacing_only_is_flagged(tmp_path, signs, edit):
+    affine = np.diag([*np.multiply(signs, AXIAL_STILL.spacing_mm), 1])
+    source = save_nifti(tmp_path / "a.nii", AXIAL_STILL.image(), affine, edit)
+    row = infer(source, tmp_path / "out", bundle=AXIAL).row
+    assert row["status"] == "check"
+    assert "no position in the scanner" in row["message"] or "true orientation" in row["message"]
+
+
+@pytest.mark.parametrize(("axes", "mirrored"), [((), False), ((0,), True), ((1,), True), ((0, 1), False)])
+def test_a_heart_that_lies_mirrored_under_a_whole_header_is_flagged(axes, mirrored):
+    flags = row_of(np.flip(AXIAL_STILL.mask(), axes), affine=AFFINE, view="axial").flags
+    assert any("mirrors the image" in flag.text for flag in flags) == mirrored

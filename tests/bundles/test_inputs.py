@@ -1,13 +1,25 @@
 """Files as users bring them, through the shipped weights."""
 
+import gzip
+
 import nibabel as nib
 import numpy as np
 import pytest
 from PIL import Image
 
 from custom_components.geometry.grids import reorient
-from tests.support.files import BEATING, STILL, CachedPhantom, acdc_header, overlap, save_acdc, save_itk, save_nifti
-from tests.support.running import infer
+from tests.support.files import (
+    BEATING,
+    STILL,
+    CachedPhantom,
+    acdc_header,
+    overlap,
+    phantom_for,
+    save_acdc,
+    save_itk,
+    save_nifti,
+)
+from tests.support.running import AXIAL, SAX, infer
 
 AFFINE = STILL.world_from_voxel
 VOLUMES = ("lv_ml", "myo_ml", "rv_ml")
@@ -203,3 +215,31 @@ ISOTROPIC = CachedPhantom(shape=(110, 100, 90), spacing_mm=(2, 2, 2), frames=1)
 def test_what_is_no_whole_short_axis_heart_is_never_ok(tmp_path, voxels, affine, bundle):
     row = segment(tmp_path, voxels, affine, bundle=bundle).row
     assert row["status"] == "check" and row["message"]
+
+
+@pytest.mark.parametrize("bundle", [SAX, AXIAL])
+def test_a_few_huge_pixels_are_refused_before_a_network_runs(tmp_path, bundle):
+    noise = np.random.default_rng(0).integers(0, 255, (32, 32, 400, 4), np.uint8)
+    row = segment(tmp_path, noise, np.diag([31.0, 31, 2.4, 1]), bundle=bundle).row
+    assert row["status"] == "failed"
+    assert "The pixels measure 31 mm" in row["message"]
+
+
+@pytest.mark.parametrize(("name", "bundle"), [("a.nii", SAX), ("a.hdr", SAX), ("a.nii", AXIAL), ("a.nii", "bayeseg")])
+def test_no_written_image_carries_the_inputs_free_text(tmp_path, name, bundle):
+    phantom = phantom_for(bundle)
+    image = nib.Nifti1Image(phantom.image(), phantom.world_from_voxel)
+    for field in ("descrip", "aux_file", "intent_name", "db_name", "data_type"):
+        image.header[field] = b"Zzyzx"
+    image.header.extensions.append(nib.nifti1.Nifti1Extension("comment", b"Zzyzx"))
+    nib.save(image, tmp_path / name)
+    written = list(infer(tmp_path / name, tmp_path / "out", bundle=bundle).folder.rglob("*.nii.gz"))
+    assert len(written) >= 2
+    assert not [path.name for path in written if b"Zzyzx" in gzip.decompress(path.read_bytes())]
+
+
+def test_uk_biobanks_time_step_gives_a_heart_rate(tmp_path):
+    image = nib.Nifti1Image(BEATING.image(), BEATING.world_from_voxel)
+    image.header["pixdim"][4], image.header["sform_code"] = 0.08, 1
+    nib.save(image, tmp_path / "sa.nii.gz")
+    assert float(infer(tmp_path / "sa.nii.gz", tmp_path / "out").row["heart_rate_bpm"]) == pytest.approx(75)
