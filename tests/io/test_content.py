@@ -63,7 +63,7 @@ def test_a_cines_label_is_known_though_its_first_frames_are_blank_and_its_header
 
 def test_the_name_decides_for_a_smoothed_label_and_a_file_that_is_given_is_a_case(tmp_path):
     smoothed = (MASK + np.roll(MASK, 1, 0) * np.random.default_rng(0).random(MASK.shape) * (MASK == 0)).astype("f4")
-    save(tmp_path / "a_gt.nii", smoothed)
+    save(tmp_path / "a_seg.nii", smoothed)
     assert [save(tmp_path / "a.nii", IMAGE)] == sources(tmp_path)
     assert [save(tmp_path / "LV.nii", MASK)] == sources(tmp_path / "LV.nii")
 

@@ -21,7 +21,7 @@ AFFINE = BEATING.world_from_voxel
 
 def read(folder):
     (case,) = find_cases(folder).cases
-    return read_scan(case["image"])
+    return read_scan(case.image)
 
 
 def assert_is_the_cine(folder, voxels=VOXELS, affine=AFFINE):
@@ -55,7 +55,7 @@ def test_a_series_for_each_slice_is_joined_and_chosen_among_other_series(tmp_pat
         save_dicom(tmp_path / "study" / name, images)
     assert_is_the_cine(tmp_path)
     survey = find_cases(tmp_path)
-    assert survey.cases[0]["case"] == "study"
+    assert survey.cases[0].name == "study"
     reasons = {line.split("/")[-1] for line in survey.left_out}
     assert reasons == {
         "localiser: not a cine.",
@@ -189,7 +189,7 @@ def test_a_derived_copy_does_not_replace_the_original(tmp_path):
 def test_a_truncated_file_names_the_slice(tmp_path):
     path = save_dicom(tmp_path, classic(VOXELS, AFFINE))[9]
     path.write_bytes(path.read_bytes()[:-500])
-    assert find_cases(tmp_path).cases[0]["image"].problem is None, "the search must read headers only"
+    assert find_cases(tmp_path).cases[0].image.problem is None, "the search must read headers only"
     with pytest.raises(InputError, match="slice 3, frame 2"):
         read(tmp_path)
 
@@ -197,14 +197,14 @@ def test_a_truncated_file_names_the_slice(tmp_path):
 def test_two_patients_in_one_folder_are_two_cases(tmp_path):
     save_dicom(tmp_path / "mixed", classic(VOXELS, AFFINE) + classic(VOXELS + 1, AFFINE, PatientID="other"))
     cases = find_cases(tmp_path).cases
-    assert [case["case"] for case in cases] == ["mixed_1", "mixed_2"]
-    assert sorted(np.unique(read_scan(case["image"]).voxels - VOXELS).tolist() for case in cases) == [[0], [1]]
+    assert [case.name for case in cases] == ["mixed_1", "mixed_2"]
+    assert sorted(np.unique(read_scan(case.image).voxels - VOXELS).tolist() for case in cases) == [[0], [1]]
 
 
 def test_folders_that_an_anonymiser_gave_the_same_identifiers_stay_apart(tmp_path):
     save_dicom(tmp_path / "a", classic(VOXELS, AFFINE))
     save_dicom(tmp_path / "b", classic(VOXELS + 1, AFFINE))
-    assert [read_scan(case["image"]).voxels.min() for case in find_cases(tmp_path).cases] == [1, 2]
+    assert [read_scan(case.image).voxels.min() for case in find_cases(tmp_path).cases] == [1, 2]
 
 
 def test_a_stack_continued_with_another_sequence_is_a_flag(tmp_path):

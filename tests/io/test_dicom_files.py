@@ -42,7 +42,7 @@ def pack(archive, files, method=zipfile.ZIP_DEFLATED):
 
 def only(location):
     (case,) = find_cases(location).cases
-    return case["image"]
+    return case.image
 
 
 @pytest.mark.parametrize("pattern", ["DICOM/ST0/{}", "{}", "../../{}", "/etc/{}.dcm", "C:\\export\\{}"])
@@ -53,10 +53,10 @@ def test_a_zip_is_read_in_place_whatever_its_paths(tmp_path, pattern):
     before = set(tmp_path.rglob("*"))
     for location in (archive, archive.parent):
         (case,) = find_cases(location).cases
-        assert case["case"] == "p7"
-        np.testing.assert_array_equal(read_scan(case["image"]).voxels, VOXELS)
-    assert (source_files(case["image"]), source_location(case["image"])) == ([archive], archive)
-    assert source_digest(case["image"]) == source_digest(only(tmp_path / "loose")) == digest(files)
+        assert case.name == "p7"
+        np.testing.assert_array_equal(read_scan(case.image).voxels, VOXELS)
+    assert (source_files(case.image), source_location(case.image)) == ([archive], archive)
+    assert source_digest(case.image) == source_digest(only(tmp_path / "loose")) == digest(files)
     assert set(tmp_path.rglob("*")) == before
 
 
@@ -65,9 +65,9 @@ def test_two_studies_in_one_zip_are_told_apart(tmp_path, patient):
     files = save_dicom(tmp_path / "a", classic(VOXELS, AFFINE))
     files += save_dicom(tmp_path / "b", classic(VOXELS + 1, AFFINE, PatientID=patient))
     cases = find_cases(pack(tmp_path / "both.zip", {f"{f.parent.name}/{f.name}": f for f in files})).cases
-    assert [(case["case"], read_scan(case["image"]).voxels.min()) for case in cases] == [("a", 1), ("b", 2)]
+    assert [(case.name, read_scan(case.image).voxels.min()) for case in cases] == [("a", 1), ("b", 2)]
     for identify in (source_digest, source_part):
-        assert identify(cases[0]["image"]) != identify(cases[1]["image"])
+        assert identify(cases[0].image) != identify(cases[1].image)
 
 
 def test_a_segmentation_of_a_zipped_stack_with_a_moved_slice_lies_on_the_grid(tmp_path):
@@ -194,7 +194,7 @@ def test_importing_works_beside_a_folder_named_dl_and_silences_nothing(tmp_path)
 import sys; sys.path.append({str(Path(custom_components.__file__).parents[1])!r})
 import logging, warnings, monai, custom_components
 from custom_components.io.formats.reading import read_scan
-print(read_scan(custom_components.find_cases("study").cases[0]["image"]).voxels.shape)
+print(read_scan(custom_components.find_cases("study").cases[0].image).voxels.shape)
 import dl, highdicom
 assert logging.getLogger("pydicom").isEnabledFor(logging.WARNING)
 assert "dicom" not in str(warnings.filters)

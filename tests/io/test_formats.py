@@ -32,7 +32,7 @@ VOXELS = numbered((6, 5, 4, 12))
 
 def read(location):
     (case,) = find_cases(location).cases
-    return case["case"], read_scan(case["image"])
+    return case.name, read_scan(case.image)
 
 
 def assert_is(scan, voxels=VOXELS, affine=AFFINE):
@@ -74,12 +74,12 @@ def test_a_file_for_each_frame_is_one_cine(tmp_path, name, case):
 )
 def test_a_lost_frame_file_fails_the_cine_and_restoring_it_keeps_its_identity(tmp_path, frames, message):
     save_frames(tmp_path, lambda time: f"p1_frame{time + 1:02}.nii", frames)
-    broken = find_cases(tmp_path).cases[0]["image"]
+    broken = find_cases(tmp_path).cases[0].image
     with pytest.raises(InputError, match=message):
         read_scan(broken)
     save_frames(tmp_path, lambda time: f"p1_frame{time + 1:02}.nii")
     save_frames(tmp_path, lambda time: f"p2_frame{time + 1:02}.nii")
-    whole, other = (case["image"] for case in find_cases(source_location(broken)).cases)
+    whole, other = (case.image for case in find_cases(source_location(broken)).cases)
     assert source_part(broken) == source_part(whole) != source_part(other)
     assert source_digest(broken) != source_digest(whole) == source_digest(other)
     assert (len(source_files(whole)), is_plain(whole)) == (12, False)
@@ -121,7 +121,7 @@ def test_a_file_for_each_slice_is_stacked_by_position(tmp_path, name):
 def test_ed_and_es_stacks_of_slice_files_are_a_pair(tmp_path):
     for z, phase in np.ndindex(3, 2):
         save_nifti(tmp_path / f"p1_slice{z}_{('ED', 'ES')[phase]}.nii", VOXELS[:, :, z : z + 1, 0], moved(AFFINE, z=z))
-    assert [(case["case"], case["pair"]) for case in find_cases(tmp_path).cases] == [("p1_ED", "p1"), ("p1_ES", "p1")]
+    assert [(case.name, case.details.pair) for case in find_cases(tmp_path).cases] == [("p1_ED", "p1"), ("p1_ES", "p1")]
 
 
 def test_a_lost_slice_file_is_refused(tmp_path):

@@ -12,7 +12,6 @@ from pydicom.uid import ImplicitVRLittleEndian
 from custom_components import InputError, find_cases
 from custom_components.io.formats.reading import read_scan, source_location, source_part
 from custom_components.io.studies import kinds
-from custom_components.io.studies.cases import every_source
 from tests.support.dicom import classic, dataset, enhanced, full_study, moved, one_series, save_dicom
 from tests.support.files import BEATING
 from tests.support.strategies import affines, numbered
@@ -32,7 +31,7 @@ def part(start, stop, series, voxels=VOXELS, affine=AFFINE, **attributes):
 def read(folder, images=None, **settings):
     save_dicom(folder, images or [])
     (case,) = find_cases(folder, **settings).cases
-    return read_scan(case["image"])
+    return read_scan(case.image)
 
 
 def assert_is(scan, voxels=VOXELS, affine=AFFINE):
@@ -210,7 +209,7 @@ def test_psir_with_real_images_only_is_read(tmp_path, maker):
             group.MRImageFrameTypeSequence = [dataset(ComplexImageComponent="REAL")]
             group.PixelValueTransformationSequence[0].RescaleIntercept = -2048
     assert_is(read(tmp_path, images), VOXELS[..., :1] - 2048)
-    assert find_cases(tmp_path).cases[0]["kind"] == kinds.LATE_ENHANCEMENT
+    assert find_cases(tmp_path).cases[0].details.kind == kinds.LATE_ENHANCEMENT
 
 
 @pytest.mark.parametrize(
@@ -227,7 +226,7 @@ def test_philips_marks_inversion_and_flow_in_private_tags(tmp_path, element, fra
         image.private_block(0x2001, "Philips Imaging DD 001", create=True).add_new(*element)
         image.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian
     save_dicom(tmp_path, images)
-    assert find_cases(tmp_path).cases[0]["kind"] == kind
+    assert find_cases(tmp_path).cases[0].details.kind == kind
 
 
 def test_black_blood_images_are_no_late_enhancement(tmp_path):
@@ -240,7 +239,7 @@ def test_a_mirrored_heart_is_known_by_its_long_axis_views(tmp_path):
     study = full_study(mirrored, slices=6, frames=4)
     save_dicom(tmp_path, [image for name in ("two_chamber", "four_chamber", "axial", "rest") for image in study[name]])
     (case,) = find_cases(tmp_path).cases
-    assert (case["kind"], str(case["image"])) == (kinds.SHORT_AXIS_CINE, "DICOM series 5: 6 slices, 4 frames")
+    assert (case.details.kind, str(case.image)) == (kinds.SHORT_AXIS_CINE, "DICOM series 5: 6 slices, 4 frames")
 
 
 def test_a_study_of_long_axis_views_alone_says_so(tmp_path):
@@ -256,7 +255,7 @@ def study(tmp_path_factory):
 
 
 def taken(survey):
-    return [(case["case"], case["kind"], int(read_scan(case["image"]).voxels.max())) for case in survey.cases]
+    return [(case.name, case.details.kind, int(read_scan(case.image).voxels.max())) for case in survey.cases]
 
 
 @pytest.mark.parametrize(
@@ -279,7 +278,7 @@ def taken(survey):
 def test_each_view_gets_its_series(study, settings, expected):
     survey = find_cases(study, **settings)
     assert taken(survey) == expected
-    assert {case["study"] for case in survey.cases} == {"anna"}
+    assert {case.study_name for case in survey.cases} == {"anna"}
 
 
 def test_the_survey_says_what_each_series_was_taken_for(study):
@@ -316,9 +315,9 @@ def test_a_manifest_chooses_series_and_hides_every_input_name(study, tmp_path):
         ("S1_lge", 12),
         ("S1_tags", 6),
     ]
-    assert survey.cases[-1]["series"] == "6"
+    assert survey.cases[-1].series.numbers == {6}
     assert "S1, series 6: other (tagging), 6 slices, 4 frames; used for S1_tags." in survey.series
-    text = str([survey.series, survey.left_out, [{**case, "image": str(case["image"])} for case in survey.cases]])
+    text = str([survey.series, survey.left_out, [(case.name, case.details, str(case.image)) for case in survey.cases]])
     assert "anna" not in text
     assert "four_chamber" not in text
     assert study.name not in text
@@ -327,9 +326,10 @@ def test_a_manifest_chooses_series_and_hides_every_input_name(study, tmp_path):
 def test_a_stack_is_found_again_after_files_are_added(tmp_path):
     first = part(0, 5, 5)
     save_dicom(tmp_path, first[1:] + part(0, 5, 20, VOXELS + 1))
-    before = [find_cases(tmp_path, series=number).cases[0]["image"] for number in (5, 20)]
+    before = [find_cases(tmp_path, series=number).cases[0].image for number in (5, 20)]
     save_dicom(tmp_path, first[:1] + part(4, 7, 6) + part(0, 1, 7) + part(3, 4, 2), "added")
-    after = {source_part(source): source for source in every_source(source_location(before[0]))}
+    (case,) = find_cases(source_location(before[0])).cases
+    after = {source_part(series.stack): series.stack for series in case.study.series}
     assert_is(read_scan(after[source_part(before[0])]))
     assert read_scan(after[source_part(before[1])]).voxels.min() == 2
 

@@ -66,7 +66,7 @@ def test_a_true_tag_spacing_is_tagging(tmp_path):
     ids=["stir", "real stir", "described as late", "saturated", "early", "short echo"],
 )
 def test_an_inversion_alone_makes_no_late_enhancement(tmp_path, attributes, kind):
-    save_dicom(tmp_path, late(9, InversionTime=170, **PHILIPS | attributes))
+    save_dicom(tmp_path / "x_lge", late(9, InversionTime=170, **PHILIPS | attributes))
     assert kinds_found(tmp_path, view="late-enhancement") == [kind]
 
 

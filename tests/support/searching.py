@@ -5,11 +5,11 @@ from custom_components.io.formats.reading import read_scan
 
 
 def sources(folder, **settings):
-    return [case["image"] for case in find_cases(folder, **settings).cases]
+    return [case.image for case in find_cases(folder, **settings).cases]
 
 
 def kinds_found(folder, **settings):
-    return [case["kind"] for case in find_cases(folder, **settings).cases]
+    return [case.details.kind for case in find_cases(folder, **settings).cases]
 
 
 def only_scan(folder, **settings):

@@ -15,7 +15,6 @@ from custom_components.common.errors import InputError
 from custom_components.common.grouping import group_by
 from custom_components.common.settings import as_path
 from custom_components.io.datasets.reviewed import find_reviewed_cases
-from custom_components.io.formats.content import is_mask
 from custom_components.io.formats.reading import source_files
 from custom_components.io.studies import layouts
 from custom_components.io.tables import match_key, read_table, read_text
@@ -97,8 +96,7 @@ def _paired(root: Path) -> list[Item]:
     images: dict[str, list[Path]] = defaultdict(list)
     labels: list[Path] = []
     for path in filter(layouts.is_image, layouts.walk(root)):
-        mask = is_mask(path, named_so=layouts.is_label(path, root))
-        (labels if mask else images[layouts.pairing_key(path)]).append(path)
+        (labels if layouts.is_mask(path, root) else images[layouts.pairing_key(path)]).append(path)
     pairs = [(image, label) for label in labels if (image := _image_of(label, images[layouts.pairing_key(label)]))]
     items = []
     for same in group_by(pairs, itemgetter(0)):

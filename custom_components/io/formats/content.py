@@ -27,7 +27,7 @@ _DETACHED = (".nhdr", ".mhd", ".hdr")
 _GZIP_OR_ZLIB = 32 + 15
 
 
-def is_mask(path: Path, *, named_so: bool) -> bool:
+def holds_labels(path: Path, *, named_so: bool) -> bool:
     """Tell whether a file holds a few values only.
 
     Args:

@@ -10,7 +10,7 @@ from custom_components.common.grouping import group_by
 from custom_components.geometry.rigid import USUAL_LONG_AXIS
 from custom_components.io.formats.dicom.headers import DicomImage
 from custom_components.io.formats.dicom.stack import DicomStack
-from custom_components.io.formats.dicom.traits import IMAGINARY, MAP, PERFUSION, PHASE, REAL
+from custom_components.io.formats.dicom.traits import IMAGINARY, MAP, PERFUSION, PHASE, REAL, Traits
 from custom_components.io.studies import kinds
 from custom_components.io.studies.acquisitions import acquisitions, order
 from custom_components.io.studies.assembly import LeftOut, assemble
@@ -31,7 +31,8 @@ _PARALLEL, _AXIAL, _SHORT_AXIS, _ACROSS = 0.9994, 0.95, 0.75, 0.3
 _LONGEST_HEARTBEAT_MS = 3000
 _LATE_INVERSION_MS = (100, 800)
 MANY_SLICES = 6
-MULTI_ECHO, PREPARED, EARLY = "multi-echo", "inversion times or perfusion", "early enhancement"
+MULTI_ECHO, PREPARED = "multi-echo", "inversion times or perfusion"
+SPIN_ECHO, EARLY = "spin echo", "early enhancement"
 
 
 @dataclass(frozen=True)
@@ -122,10 +123,15 @@ def _labelled_substacks(series: list[DicomImage], left_out: LeftOut) -> list[tup
         series, purpose = [frame for frame in series if frame.echo == firsts[frame.position]], purpose or MULTI_ECHO
     substacks = substacks_of(series)
     if usual_count(substacks[0]) == 1:
-        purpose = EARLY if series[0].traits.early and purpose in (None, MULTI_ECHO) else purpose
+        purpose = (_purpose_of_still(series[0].traits) or purpose) if purpose in (None, MULTI_ECHO) else purpose
     elif not _can_be_phases(max(substacks[0], key=len)) and purpose not in (MAP, PERFUSION):
         purpose = PREPARED
     return [(substack, purpose) for substack in substacks]
+
+
+def _purpose_of_still(traits: Traits) -> str | None:
+    """Tell what resembles late enhancement. Black-blood and oedema images are inverted too, and are spin echoes."""
+    return SPIN_ECHO if traits.spin_echo else PERFUSION if traits.saturated else EARLY if traits.early else None
 
 
 def _can_be_phases(frames: SliceFrames) -> bool:
@@ -171,6 +177,4 @@ def _kind(stack: DicomStack, plane: str | None, purpose: str | None) -> str:
         return kinds.OTHER
     nulled = _LATE_INVERSION_MS[0] <= first.inversion_ms <= _LATE_INVERSION_MS[1] if first.inversion_ms else False
     inverted = nulled or (first.traits.inverted and not first.inversion_ms) or first.traits.component == REAL
-    # Black-blood and oedema images are inverted too, and are spin echoes.
-    late = not first.traits.spin_echo and (first.traits.late or (inverted and purpose is None))
-    return kinds.LATE_ENHANCEMENT if late and not first.traits.saturated else kinds.OTHER
+    return kinds.LATE_ENHANCEMENT if first.traits.late or (inverted and purpose is None) else kinds.OTHER

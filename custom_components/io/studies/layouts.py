@@ -7,6 +7,7 @@ from pathlib import Path
 
 from custom_components.common.errors import InputError
 from custom_components.common.grouping import group_by
+from custom_components.io.formats.content import holds_labels
 from custom_components.io.formats.split import SplitImage
 from custom_components.io.tables import match_key
 
@@ -20,6 +21,7 @@ _LABEL = re.compile(
     rf"(^|[_.\- ])({_LABEL_WORD}|manual)$|^{_LABEL_WORD}[_.\- ]|[_.\- ]{_LABEL_WORD}(?=[_\-](ed|es|frame\d+)$)",
     re.IGNORECASE,
 )
+_SURE_LABEL = re.compile(r"[_.\- ](gt|labels?)$", re.IGNORECASE)
 _LABEL_FOLDER = re.compile(r"labels(tr|ts|val)?|masks|gt", re.IGNORECASE)
 _FRAME = re.compile(r"(.+?)[_\-](frame\d+|ed|es)", re.IGNORECASE)
 _SEQUENCE = re.compile(r"([_\-](sa|sax|4d|cine|c0|lge|t2))+$", re.IGNORECASE)
@@ -87,9 +89,14 @@ def stem(path: Path) -> str:
 
 
 def is_label(path: Path, root: Path) -> bool:
-    """Tell whether a file's name, or a folder between it and the root, is that of a label. Only content can tell."""
+    """Tell whether a file's name, or a folder between it and the root, is that of a label."""
     folders = path.relative_to(root).parts[:-1]
     return bool(_LABEL.search(stem(path))) or any(_LABEL_FOLDER.fullmatch(folder) for folder in folders)
+
+
+def is_mask(path: Path, root: Path) -> bool:
+    """Tell a mask by its content. Only the words that no scan is called by spare reading it."""
+    return bool(_SURE_LABEL.search(stem(path))) or holds_labels(path, named_so=is_label(path, root))
 
 
 def is_emidec_label(path: Path) -> bool:

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from custom_components.common.grouping import group_by
 from custom_components.io.formats.archives import place_on_disk
-from custom_components.io.formats.content import is_mask
 from custom_components.io.formats.dicom.directory import indexed_files, is_dicomdir
 from custom_components.io.formats.reading import Source, data_files
 from custom_components.io.studies import layouts
@@ -49,7 +48,8 @@ def _sort_files(root: Path, omissions: Omissions) -> tuple[list[Path], list[Path
             omissions.name(path, why) if layouts.is_image(path) else omissions.count(path.parent, why)
         elif not layouts.is_image(path):
             others.append(path)
-        elif path != root and is_mask(path, named_so=(named := layouts.is_label(path, root))):
+        elif path != root and layouts.is_mask(path, root):
+            named = layouts.is_label(path, root)
             omissions.name(path, "named like a label" if named else "a mask, since it holds only a few values")
             masks.append(path)
         else:

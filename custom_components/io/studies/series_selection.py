@@ -55,10 +55,6 @@ class DicomStudy:
             return [(kinds.CASE_SUFFIXES[kind], self._best(self.series, (kind,))) for kind in present]
         return [("", self._best(self.series, kinds.WANTED[view]))]
 
-    def every_stack(self) -> list[DicomStack]:
-        """Give each series as it would be if it were chosen."""
-        return [self._best([series], (series.kind,), asked=True).stack for series in self.series]
-
     def _selected(self, selection: kinds.Selection, view: str) -> Series:
         if isinstance(selection, str):
             candidates = [series for series in self.series if series.kind == selection]
