@@ -41,18 +41,20 @@ def _header_of(path: Path) -> Path:
 
 
 def _sort_files(root: Path, omissions: Omissions) -> tuple[list[Path], list[Path]]:
-    images, others = [], []
+    images, masks, others = [], [], []
     for path in layouts.walk(root):
         if not path.is_file():
             why = "a link that leads to no file" if path.is_symlink() else "not a regular file"
             omissions.name(path, why) if layouts.is_image(path) else omissions.count(path.parent, why)
         elif not layouts.is_image(path):
             others.append(path)
-        elif path != root and layouts.is_label(path, root):
-            omissions.name(path, "named like a label")
+        elif path != root and layouts.is_mask(path, root):
+            named = layouts.is_label(path, root)
+            omissions.name(path, "named like a label" if named else "a mask, since it holds only a few values")
+            masks.append(path)
         else:
             images.append(path)
-    data = {file for image in images for file in data_files(image)}
+    data = {file for image in (*images, *masks) for file in data_files(image)}
     side_views = layouts.side_views(images)
     for path, why in side_views.items():
         omissions.name(path, why)
