@@ -21,6 +21,7 @@ from custom_components.inferers.confidence import expected_dice, most_probable, 
 from custom_components.inferers.folding import FoldedNetwork
 from custom_components.inferers.precision import choose_dtype
 from custom_components.inferers.prediction import CaseInferer, Frames, Prediction, check_field_of_view, unsure_slices
+from custom_components.io.formats.scan import check_pixel_size
 from custom_components.networks.stacks import batches, on_slices
 
 _GUARD_MM = 5.0
@@ -100,6 +101,7 @@ class HeartCropInferer(CaseInferer):
     def predict(self, image: Frames, world_from_voxel: np.ndarray, network: FoldedNetwork) -> Prediction:
         pixel_mm, shape = voxel_sizes(world_from_voxel)[1::-1], tuple(image.shape[1:])
         check_field_of_view(pixel_mm[::-1] * shape[:2])
+        check_pixel_size(pixel_mm)
         labels, maps, overlaps = np.zeros((*shape, len(image)), np.uint8, order="F"), defaultdict(list), []
         for frame, found in enumerate(self._segment_cine(image, pixel_mm, network)):
             labels[..., frame].T[:, *found.window.inside] = found.labels

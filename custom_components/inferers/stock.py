@@ -11,6 +11,7 @@ from custom_components.common.errors import InputError
 from custom_components.geometry.sampling import resize
 from custom_components.inferers.confidence import expected_dice, overlap_of_logits
 from custom_components.inferers.prediction import CaseInferer, Frames, Prediction, check_field_of_view
+from custom_components.io.formats.scan import check_pixel_size
 from custom_components.networks.ax2sax import Ax2Sax
 from custom_components.networks.stacks import as_slices, as_stacks
 
@@ -31,6 +32,7 @@ class FrameByFrame(CaseInferer):
     def predict(self, image: Frames, world_from_voxel: np.ndarray, network: Any) -> Prediction:
         extent_mm = voxel_sizes(world_from_voxel)[:2] * image.shape[1:3]
         check_field_of_view(extent_mm)
+        check_pixel_size(voxel_sizes(world_from_voxel)[:2])
         size = tuple(np.round(extent_mm / self.spacing_mm).astype(int).tolist())
         labels, confidence = np.zeros((*image.shape[1:], len(image)), np.uint8, order="F"), []
         for frame in range(len(image)):

@@ -9,6 +9,7 @@ from custom_components.anatomy.flags import Flag
 from custom_components.anatomy.heart import Heart
 from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.phases import corrected_phases, find_phases
+from custom_components.anatomy.rhythm import first_beat
 from custom_components.anatomy.views import View
 from custom_components.common.errors import InputError
 from custom_components.inferers.prediction import Prediction
@@ -92,7 +93,7 @@ class Case:
         """The frames that are measured, under ``ED`` and ``ES``; or the only frame, under no name."""
         if self.frames == 1:
             return {"": 0}
-        found = find_phases(self.heart)
+        found = find_phases(first_beat(self.heart))
         if self.corrected_frames and self.model_phases:
             found = corrected_phases(self.heart, (self.model_phases[0], self.model_phases[1]), self.corrected_frames)
         ed, es = (own if chosen is None else chosen for own, chosen in zip(found, self.chosen_phases, strict=True))

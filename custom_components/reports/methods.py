@@ -56,8 +56,8 @@ _STATISTICS = (
 )
 _TESTS = (
     "Means were compared by Welch's t test or one-way ANOVA, skewed values by the Mann-Whitney U or Kruskal-Wallis "
-    "test, and counts by the chi-squared or Fisher's exact test, as table1.csv names them. The p values are two-sided "
-    "and are not corrected for multiple comparisons."
+    "test, and counts by the chi-squared or Fisher's exact test, as table1.csv names them. The p values are "
+    "two-sided, and are not corrected for multiple comparisons."
 )
 
 

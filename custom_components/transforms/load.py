@@ -10,6 +10,7 @@ from monai.data import MetaTensor
 from monai.transforms import Transform
 
 from custom_components.anatomy.labels import MAX_CLASSES, LabelSet
+from custom_components.common.errors import InputError
 from custom_components.io.formats.masks import Coding, read_reference
 from custom_components.io.formats.reading import read_scan
 from custom_components.io.formats.scan import Scan
@@ -33,9 +34,11 @@ class LoadImageStackd(Transform):
         scan = data.get("scan") or read_scan(data["image"])
         result = {**data, "scan": scan, "image": as_tensor(scan.voxels, scan)}
         if data.get("label"):
-            result["label"] = as_tensor(
-                read_label({"label_coding": self.label_coding, **data}, scan, self.labels), scan
-            )
+            try:
+                label = read_label({"label_coding": self.label_coding, **data}, scan, self.labels)
+            except InputError as error:  # this ends a training, so it is read in the terminal and in no table
+                raise InputError(f"{data['label']}: {error}") from None
+            result["label"] = as_tensor(label, scan)
         return result
 
 

@@ -83,7 +83,8 @@ class _TrueGeometry:
     def __call__(self, data: Data) -> Data:
         if not isinstance(data["image"], Path | str):
             raise InputError("LoadImaged cannot assemble this input. Use custom_components.LoadImageStackd.")
-        if "label" in self.loader.keys and data.get("label") and data.get("label_coding", "acdc") != "acdc":
+        recoded = data.get("label_coding", "acdc") != "acdc" or data.get("mask_coding") == "emidec"
+        if "label" in self.loader.keys and data.get("label") and recoded:
             raise InputError("LoadImaged cannot apply label_coding. Use custom_components.LoadImageStackd.")
         if "label" in self.loader.keys and "frames" in data:
             raise InputError("LoadImaged cannot pick the reviewed frames. Use custom_components.LoadImageStackd.")

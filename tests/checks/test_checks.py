@@ -17,7 +17,7 @@ def test_the_true_masks_volumes_are_within_two_percent_of_the_formulas(tmp_path,
         save_nifti(tmp_path / "a.nii", BEATING.mask(), BEATING.world_from_voxel)
     else:
         save_dicom(tmp_path, classic(BEATING.mask(), BEATING.world_from_voxel))
-    scan = read_scan(find_cases(tmp_path).cases[0].image)
+    scan = read_scan(find_cases(tmp_path / "a.nii" if form == "nifti" else tmp_path).cases[0].image)
     volumes_ml = Heart.of(scan.voxels, scan.voxels, scan.world_from_voxel, scan.slice_positions_mm).volumes_ml
     for frame in range(BEATING.frames):
         measured = {f"{key}_ml": curve[frame] for key, curve in volumes_ml.items()}

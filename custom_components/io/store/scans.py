@@ -16,7 +16,7 @@ from custom_components.io.studies.description import Details
 from custom_components.io.studies.manifest import BODY_RANGES
 
 _ARRAYS = ("world_from_voxel", "slice_positions_mm")
-_PLAIN = ("flags", "heartbeat", "frame_interval_s", "cycle_s")
+_PLAIN = ("flags", "heartbeat", "frame_interval_s", "cycle_s", "sex", "age_years", "manufacturer", "field_strength_t")
 
 
 def facts_of(scan: Scan, details: Details) -> Values:
