@@ -46,13 +46,12 @@ def closes_its_cycle(heart: Heart) -> bool:
 
 
 def corrected_phases(heart: Heart, before: tuple[int, int], corrected: Collection[int]) -> tuple[int, int]:
-    """Give ED and ES of a cine in which a reader corrected some frames.
+    """Give the ED and ES at which releases up to 0.3.0 measured a corrected cine, and at which it is therefore kept.
 
-    A corrected frame at or near one of the model's phases is the reader's choice for it. Letting the volumes choose
-    again would move the phase to an uncorrected neighbour as soon as the correction went against it.
+    They took a corrected frame at or near one of the model's phases for the reader's choice of that phase.
     """
     lv_ml, count = heart.volumes_ml["lv"], heart.mask.shape[3]
-    if len(corrected) == count:
+    if len(corrected) in (0, count):
         return find_phases(heart)
     apart = np.abs((np.arange(count)[:, None] - before + count / 2) % count - count / 2)
     near = (apart <= math.ceil(_NEAR_SHARE * count)) & (apart < apart[:, ::-1])

@@ -33,9 +33,9 @@ class Case:
         prediction: what the network gave, if the mask has just been made.
         confidence: the network's for each frame, or None for a mask that it did not make.
         unsure: the slices over which the network hesitated; see :func:`unsure_slices`.
-        corrected: a reader has changed the mask.
+        corrected, scar_corrected: a reader has changed the mask, or the scar.
         chosen_phases: the ED and the ES frame, where a reader or the manifest named them.
-        model_phases, model_curves_ml: of the model's mask, if this one is corrected.
+        model_phases, model_curves_ml, phases_follow_corrections: see :class:`Record`.
         scar: coded by ``SCAR_LABELS`` and 0 outside the mask's wall, if any was sought.
         reference, reference_scar: the true labels, in an evaluation.
         values, flags: what the measures and the checks have found so far.
@@ -53,9 +53,11 @@ class Case:
     confidence: list[float] | None = None
     unsure: list[Values] = field(default_factory=list)
     corrected: bool = False
+    scar_corrected: bool = False
     chosen_phases: tuple[int | None, int | None] = (None, None)
     model_phases: list[int] | None = None
     model_curves_ml: dict[str, list[float]] | None = None
+    phases_follow_corrections: bool = False
     scar: np.ndarray | None = None
     reference: np.ndarray | None = None
     reference_scar: np.ndarray | None = None
@@ -88,13 +90,20 @@ class Case:
         return np.flatnonzero(np.max(changes, axis=0) > _SAME_ML).tolist() if changes else []
 
     @cached_property
+    def found_phases(self) -> tuple[int, int] | None:
+        """A cine's ED and ES, whatever was chosen. A correction leaves them where they were."""
+        if self.frames == 1:
+            return None
+        if not (self.corrected and self.model_phases):
+            return find_phases(self.heart)
+        before = self.model_phases[0], self.model_phases[1]
+        return corrected_phases(self.heart, before, self.corrected_frames) if self.phases_follow_corrections else before
+
+    @cached_property
     def phases(self) -> dict[str, int]:
         """The frames that are measured, under ``ED`` and ``ES``; or the only frame, under no name."""
-        if self.frames == 1:
+        if (found := self.found_phases) is None:
             return {"": 0}
-        found = find_phases(self.heart)
-        if self.corrected_frames and self.model_phases:
-            found = corrected_phases(self.heart, (self.model_phases[0], self.model_phases[1]), self.corrected_frames)
         ed, es = (own if chosen is None else chosen for own, chosen in zip(found, self.chosen_phases, strict=True))
         if max(ed, es) >= self.frames:
             raise InputError(

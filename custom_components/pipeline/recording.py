@@ -14,13 +14,14 @@ from custom_components.inferers.prediction import Prediction
 from custom_components.io.files import write_bytes, writing
 from custom_components.io.formats.nifti import write_nifti
 from custom_components.io.formats.scan import Scan
-from custom_components.io.store.case_folder import MASK, MODEL, CaseFolder, StoredMask
+from custom_components.io.store.case_folder import MASK, MODEL, CaseFolder, StoredMask, mask_digest
 from custom_components.io.store.folder import OutputFolder
-from custom_components.io.store.record import Record, Result, Review
+from custom_components.io.store.record import ACCEPTED, Record, Result, Review
 from custom_components.io.store.scans import find_image, stored_scan
 from custom_components.io.studies.description import CaseInput
 from custom_components.measures.case import Case
 from custom_components.pipeline.analysis import Analysis
+from custom_components.pipeline.network_flags import still_unsure
 from custom_components.pipeline.scoring import read_reference, score
 from custom_components.pipeline.stored_analyses import StoredAnalyses
 
@@ -40,7 +41,7 @@ def case_of(
     name: str, record: Record, scan: Scan, mask: np.ndarray, scar: np.ndarray | None, review: Review, **known: Any
 ) -> Case:
     """Put a mask together with what the record and the reader say of it. ``known`` are further fields."""
-    details, corrected, labels = record.details, known.get("corrected"), record.labels
+    details, labels = record.details, record.labels
     chosen = zip((review.ed_frame, review.es_frame), (details.ed_frame, details.es_frame), strict=True)
     ed, es = (listed if own is None else own for own, listed in chosen)
     return Case(
@@ -50,12 +51,13 @@ def case_of(
         labels,
         View(record.view),
         bsa_m2=record.scan.get("bsa_m2"),
-        confidence=None if corrected else record.confidence,
-        unsure=[] if corrected else record.unsure,
+        confidence=record.confidence,
+        unsure=record.unsure,
         chosen_phases=(ed, es),
         model_phases=record.model_phases,
         model_curves_ml=record.model_curves_ml,
-        flags=[Flag(text) for text in (*scan.flags, *(() if corrected else record.flags))],
+        phases_follow_corrections=record.phases_follow_corrections,
+        flags=[Flag(text) for text in (*scan.flags, *record.flags)],
         scar=None if scar is None else scar * (mask == labels.myo),
         **known,
     )
@@ -64,7 +66,10 @@ def case_of(
 def result_of(case: Case, analysis: Analysis, record: Record, **known: Any) -> Result:
     """Measure and check a case. ``known`` are further fields."""
     analysis.assess(case, record.result.flags)
-    case.values["mask"] = "corrected" if case.corrected else "model"
+    case.values["mask"] = "corrected" if case.corrected or case.scar_corrected else "model"
+    if case.corrected:
+        # The checks have used it, but it is not the confidence of this mask.
+        case.values.pop("confidence", None)
     return Result(values=case.values, flags=case.flags, **known)
 
 
@@ -78,10 +83,32 @@ class Recorder:
     def __init__(self, folder: OutputFolder, overlays: Sequence[object] = ()) -> None:
         self.folder, self.analyses = folder, StoredAnalyses(folder.path, overlays)
 
-    def case_of(self, stored: CaseFolder, record: Record, scan: Scan, mask: StoredMask, **known: Any) -> Case:
-        """Put a stored mask together with the files beside it."""
-        scar, corrected = stored.read_scar(record, scan), mask.sha256 != record.mask_sha256
-        case = case_of(stored.name, record, scan, mask.voxels, scar, stored.review(), corrected=corrected, **known)
+    def case_of(
+        self,
+        stored: CaseFolder,
+        record: Record,
+        scan: Scan,
+        mask: StoredMask,
+        read_model: Callable[[], np.ndarray | None] | None = None,
+        **known: Any,
+    ) -> Case:
+        """Put a stored mask together with the files beside it.
+
+        What the network said of its mask holds for a correction too, until the slice in question is corrected or the
+        reader accepts the correction.
+        """
+        scar, review, corrected = stored.read_scar(record, scan), stored.review(), mask.sha256 != record.mask_sha256
+        if corrected and (review.verdict, review.mask_sha256) == (ACCEPTED, mask.sha256):
+            record = replace(record, confidence=None, unsure=[], flags=[])
+        elif corrected and record.unsure:
+            model = read_model() if read_model else stored.read_original(MODEL, record.mask_sha256, scan, record.labels)
+            unsure = [] if model is None else still_unsure(record.unsure, mask.voxels, model, scan.world_from_voxel)
+            record = replace(record, unsure=unsure)
+        known |= {
+            "corrected": corrected,
+            "scar_corrected": scar is not None and mask_digest(scar) != record.scar_sha256,
+        }
+        case = case_of(stored.name, record, scan, mask.voxels, scar, review, **known)
         case.flags += [Flag(_RIVALS)] if mask.rivals else []
         return case
 
@@ -135,12 +162,12 @@ class Recorder:
         with writing(stored.path):
             for suffix in set(old.files) - set(result.files):
                 stored.file(suffix).unlink(missing_ok=True)
+        record = replace(record.with_phases(case.found_phases), result=result)
         if case.corrected:
-            return case, replace(record, result=result)
+            return case, record
         if not stored.file(MODEL).exists():
             write_nifti(stored.file(MODEL), case.mask, case.scan.header)
-        phases = list(case.phases.values()) if case.frames > 1 else None
-        return case, replace(record, result=result, model_phases=phases, model_curves_ml=case.values.get("_curves_ml"))
+        return case, replace(record, model_curves_ml=case.values.get("_curves_ml"))
 
     def current(self, name: str, record: Record) -> Record:
         """Give a record whose result is that of the files on disk now, deriving it again if a reader changed them."""

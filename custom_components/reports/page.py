@@ -32,7 +32,7 @@ def write_page(
 ) -> None:
     """Write the page, with failed and flagged cases first."""
     content = cohort_content(rows, columns, labels, notes, evaluation, group_by)
-    write_bytes(path, render_page("Cardiac MR results", content, (*SHARED_ASSETS, _OFFLINE)).encode())
+    write_bytes(path, render_page("Cardiac MR: automatic measurements", content, (*SHARED_ASSETS, _OFFLINE)).encode())
 
 
 def render_page(title: str, content: Mapping[str, Any], assets: tuple[Path, ...], nonce: str = "") -> str:

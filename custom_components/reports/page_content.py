@@ -7,19 +7,23 @@ from numbers import Real
 from typing import Any
 from urllib.parse import quote
 
-from custom_components.anatomy.labels import LabelSet
+from custom_components.anatomy.labels import LabelSet, Structure
+from custom_components.anatomy.scar import SCAR_LABELS
+from custom_components.anatomy.views import AXIAL
 from custom_components.common import grouping
 from custom_components.measures.base import Column
 from custom_components.reports.evaluation import TestSet
-from custom_components.reports.row import Row
+from custom_components.reports.page_columns import arranged, in_words
+from custom_components.reports.row import PARTNER, Row
 from custom_components.reports.statistics import describe, few_labels, groups_of, one_per_patient
 from custom_components.reports.subjects import Subject, subjects_of
+from custom_components.reports.summary import beats
 from custom_components.reports.tables import subject_table
 from custom_components.writers.page_data import CONTOURS
 
 PICTURES = (".png", ".gif")
 _DICE = Column("dice", "Dice", digits=3)
-_LISTED = ("lv_edv_ml", "lv_ef_pct", "rv_edv_ml", "rv_ef_pct", "lv_mass_g", "confidence", "dice")
+_LISTED = ("scar_pct", "lv_edv_ml", "lv_ef_pct", "rv_edv_ml", "rv_ef_pct", "lv_mass_g", "confidence", "dice")
 _LISTED_WITHOUT_A_BEAT = ("lv_ml", "myo_ml", "rv_ml")
 _SPARE_DIGITS = 3
 
@@ -45,8 +49,9 @@ def cohort_content(
         "everyone": _groups(cohort, ["All"] * len(cohort), columns),
         "groupings": [{"by": by, "groups": _groups(cohort, labelled[by], columns)} for by in labelled],
         "group_by": group_by,
-        "columns": [{**column._asdict(), "listed": column.key in listed} for column in (*columns, _DICE)],
-        "structures": [{**one._asdict(), "colour": "#" + bytes(one.colour).hex()} for one in labels],
+        "columns": arranged((*columns, _DICE), listed),
+        "structures": [_structure(one) for one in labels],
+        "scar_structures": [_structure(one) | {"scar": True} for one in SCAR_LABELS],
         "notes": list(notes),
         "evaluation": [{"name": name, **_finite(one._asdict())} for name, one in evaluation.items()],
     }
@@ -54,12 +59,6 @@ def cohort_content(
 
 def subject_content(subject: Subject, columns: Sequence[Column]) -> dict[str, Any]:
     """Give one subject, with its cases. What is empty is left out, which keeps a large cohort's page small."""
-    flags = [
-        {"text": flag.text, "slice": flag.slice, "frame": flag.frame, "member": member}
-        for member, row in enumerate(subject.rows)
-        for flag in row.flags
-    ]
-    same = grouping.group_by(flags, lambda flag: (flag["text"], flag["slice"] is None or flag["member"]))
     content = {
         "name": subject.name.encode(errors="replace").decode(),
         "status": subject.status,
@@ -67,7 +66,10 @@ def subject_content(subject: Subject, columns: Sequence[Column]) -> dict[str, An
         "note": subject.cells()["review_note"],
         "corrected": any(row.values.get("mask") == "corrected" for row in subject.rows),
         "older": any(row.older for row in subject.rows),
-        "flags": [first for first, *_ in same],
+        "kind": _kind(subject),
+        "lapsed": any(row.lapsed for row in subject.rows),
+        "flags": _flags(subject, columns),
+        **_agreement(subject),
         "listed": subject.listed(),
         "rows": [row_content(row, columns) for row in subject.rows],
     }
@@ -81,9 +83,9 @@ def row_content(row: Row, columns: Sequence[Column]) -> dict[str, Any]:
     content = {
         "id": address_of(row.name),
         "name": row.name.encode(errors="replace").decode(),
-        "cause": row.message if row.failure or row.missing else None,
-        "missing": row.missing,
-        "notes": row.notes,
+        "cause": in_words(row.message, columns) if row.failure or row.missing else None,
+        "missing": bool(row.missing),
+        "notes": [in_words(note, columns) for note in row.notes],
         "values": row.pair and not row.partner and _cells(row.values, columns),
         "phase": row.phase,
         "corrected": row.values.get("mask") == "corrected",
@@ -101,6 +103,52 @@ def row_content(row: Row, columns: Sequence[Column]) -> dict[str, Any]:
 def address_of(name: str) -> str:
     """Give a name as part of a URL, even if the file system holds it in bytes that are no text."""
     return quote(name, safe="", errors="surrogateescape")
+
+
+def _kind(subject: Subject) -> str | None:
+    row = subject.rows[0]
+    if not row.values:
+        return None
+    if row.record.scar_sha256:
+        return "late enhancement"
+    if row.record.view == AXIAL:
+        return "axial"
+    return "ED and ES pair" if len(subject.rows) > 1 else "cine" if row.values.get("frames", 1) > 1 else "single stack"
+
+
+def _flags(subject: Subject, columns: Sequence[Column]) -> list[dict[str, Any]]:
+    """Give each flag once. In a pair it says which half it is about, unless its words or the pair's numbers do."""
+    raised = [(member, flag) for member, row in enumerate(subject.rows) for flag in row.flags if flag.check != PARTNER]
+    flags = []
+    for same in grouping.group_by(raised, lambda pair: (pair[1].text, pair[1].slice)):
+        (member, flag), phases = same[0], [subject.rows[member].phase for member, _ in same]
+        text, of_the_pair = in_words(flag.text, columns), len(same) > 1 and flag is same[-1][1]
+        if of_the_pair:
+            member = next((own for own, _ in same if f"at {subject.rows[own].phase}" in text), member)
+        elif all(phases):
+            text = f"{' and '.join(map(str, dict.fromkeys(phases)))}: {text}"
+        flags.append({"text": text, "slice": flag.slice, "frame": flag.frame, "member": member})
+    return flags
+
+
+def _agreement(subject: Subject) -> dict[str, dict[str, float]]:
+    """Give each structure's mean Dice, and the reference's volumes and EF under the keys of their columns."""
+    scores = [score for row in subject.rows for score in row.scores if score["reference_ml"]]
+    dice, reference = {}, {}
+    for same in grouping.group_by(scores, lambda score: score["structure"]):
+        key = same[0]["structure"]
+        dice[key] = round(sum(score["dice"] for score in same) / len(same), _DICE.digits + _SPARE_DIGITS)
+        reference[f"{key}_ml"] = same[0]["reference_ml"]
+        for ed, es in beats(same, key):
+            edv_ml, esv_ml = ed["reference_ml"], es["reference_ml"]
+            volumes_ml = {"ml": edv_ml, "edv_ml": edv_ml, "esv_ml": esv_ml, "sv_ml": edv_ml - esv_ml}
+            reference |= {f"{key}_{name}": ml for name, ml in volumes_ml.items()}
+            reference[f"{key}_ef_pct"] = 100 * (1 - esv_ml / edv_ml)
+    return {"dice": dice, "reference": reference}
+
+
+def _structure(structure: Structure) -> dict[str, Any]:
+    return {**structure._asdict(), "colour": "#" + bytes(structure.colour).hex()}
 
 
 def _groups(cohort: Sequence[Subject], labels: Sequence[str], columns: Sequence[Column]) -> list[dict[str, Any]]:

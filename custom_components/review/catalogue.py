@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Mapping
 from typing import Any
 
 from custom_components.io.store.record import Record
@@ -44,11 +45,11 @@ class Catalogue:
         cohort = Cohort.stored(self.recorder, records, state.absent)
         return cohort_content(cohort.rows, cohort.columns, cohort.labels, state.notes, self.evaluation())
 
-    def subject_of(self, name: str, record: Record) -> dict[str, Any]:
-        """Give the subject that a case is, or is half of, by ``record``."""
-        pair_id, records = record.details.pair_id, {name: record}
+    def subject_of(self, name: str, latest_records: Mapping[str, Record]) -> dict[str, Any]:
+        """Give the subject that a case is, or is half of. The ``latest_records`` hold its own, and may hold others."""
+        pair_id, records = latest_records[name].details.pair_id, dict(latest_records)
         for other, (_, known) in list(self._known.items()) if pair_id else ():
-            if other != name and known and known.details.pair_id == pair_id and (latest := self.record(other)):
+            if other not in records and known and known.details.pair_id == pair_id and (latest := self.record(other)):
                 records[other] = latest
         cohort = Cohort.stored(self.recorder, dict(sorted(records.items())))
         subject = next(one for one in subjects_of(cohort.rows) if any(row.name == name for row in one.rows))

@@ -7,6 +7,10 @@ from flask import Flask, Response, abort, request
 
 # Any port, since an SSH tunnel may use another at its near end.
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?", re.IGNORECASE)
+_WRONG_ADDRESS = (
+    "This address is not that of the running review, which gets a new one each time it starts. Open the whole address "
+    "that cardiac-mr review printed. What you saved before is kept."
+)
 _HEADERS = {
     "Cache-Control": "no-store",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -25,7 +29,7 @@ def guard(app: Flask, secret: str) -> None:
         # Another site's page can reach this port under a name of its own, or send to it from its own origin.
         is_own = _LOOPBACK.fullmatch(host) and request.headers.get("Origin", f"http://{host}") == f"http://{host}"
         if not (is_own and secrets.compare_digest(given, secret.encode())):
-            abort(403, "Open the whole address that the review command printed.")
+            abort(403, _WRONG_ADDRESS)
 
     @app.after_request
     def restrict(response: Response) -> Response:

@@ -6,10 +6,12 @@ import nibabel as nib
 
 from custom_components.common.errors import InputError
 from custom_components.io.formats.nifti import read_nifti
-from custom_components.io.store.case_folder import IMAGE, MODEL
+from custom_components.io.store.case_folder import IMAGE, MODEL, MODEL_SCAR
 from custom_components.review.open_case import OpenCase
-from custom_components.writers.page_data import RESLICE
-from custom_components.writers.sheets import Layer, image_window, map_window
+from custom_components.writers.packed_masks import packed_mask
+from custom_components.writers.page_data import LONG_AXES, RESLICE, read_page_data
+from custom_components.writers.reslice import resliced
+from custom_components.writers.sheets import Layer, case_window, map_window
 
 _QUALITY = 95
 _MAP_QUALITY = 88
@@ -17,8 +19,7 @@ _MAP_QUALITY = 88
 
 def image_layer(one: OpenCase) -> Layer:
     """Give the whole image, in a window that suits the heart."""
-    heart = one.case.heart
-    return Layer.of(one.scan.voxels, one.scan.world_from_voxel, image_window(heart.image, heart.mask))
+    return Layer.of(one.scan.voxels, one.scan.world_from_voxel, case_window(one.case))
 
 
 def image_sheet(layer: Layer, z: int) -> bytes:
@@ -29,24 +30,36 @@ def image_sheet(layer: Layer, z: int) -> bytes:
 
 
 def other_layers(one: OpenCase) -> list[str]:
-    """Name the reslice, and the maps beside the mask that lie on its grid."""
+    """Name the long axes, the reslice, and the maps beside the mask that lie on its grid."""
     stored, shape = one.stored, one.scan.header.get_data_shape()
-    taken = {file.name for file in (*stored.mask_files(), stored.file(IMAGE), stored.file(MODEL))}
+    taken = {
+        file.name
+        for file in (*stored.mask_files(), *stored.scar_files(), *map(stored.file, (IMAGE, MODEL, MODEL_SCAR)))
+    }
     pattern = re.compile(re.escape(stored.name) + r"_(\w+)\.nii\.gz")
     names = [match[1] for file in stored.listing() if file not in taken and (match := pattern.fullmatch(file))]
-    return [name for name in names if name == RESLICE or _shape(one, name) == shape]
+    long_axes = [LONG_AXES] if stored.file(f"view_{LONG_AXES}.js").exists() else []
+    return [*long_axes, *(name for name in names if name == RESLICE or _shape(one, name) == shape)]
 
 
 def other_layer(one: OpenCase, name: str) -> dict[str, object]:
-    """Give one of those, with its sheets inside."""
-    if name not in other_layers(one):
+    """Give a map or the long axes, with their sheets inside."""
+    if name == RESLICE or name not in other_layers(one):
         raise InputError("The case has no such map.")
-    scan = read_nifti(one.stored.file(f"{name}.nii.gz"))
-    if name == RESLICE:
-        return Layer.of(scan.voxels, scan.world_from_voxel, image_window(scan.voxels)).embedded(_QUALITY)
-    heart = one.case.heart
+    if name == LONG_AXES:
+        return read_page_data(one.stored.file(f"view_{name}.js"))
+    scan, heart = read_nifti(one.stored.file(f"{name}.nii.gz")), one.case.heart
     window = map_window(heart.crop(scan.voxels))
     return Layer.of(scan.voxels, one.scan.world_from_voxel, window, heart.box).embedded(_MAP_QUALITY)
+
+
+def reslice(one: OpenCase) -> dict[str, object]:
+    """Give the short-axis stack that was cut from an axial image, with the present mask on it."""
+    if RESLICE not in other_layers(one):
+        raise InputError("The case has no reslice.")
+    case = resliced(one.case, read_nifti(one.stored.file(f"{RESLICE}.nii.gz")))
+    image = Layer.of(case.scan.voxels, case.scan.world_from_voxel, case_window(case)).embedded(_QUALITY)
+    return {"image": image, "mask": packed_mask(case), "reference": None, "layers": []}
 
 
 def _shape(one: OpenCase, name: str) -> tuple[int, ...] | None:

@@ -1,11 +1,12 @@
 """The server's addresses, all under its secret."""
 
+import html
 import logging
+import os
 import secrets
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from flask import Blueprint, Flask, Response, request, send_file
 from werkzeug.exceptions import HTTPException
@@ -14,12 +15,14 @@ from custom_components.common.errors import InputError, OutputError, describe
 from custom_components.reports.page import SHARED_ASSETS, render_page
 from custom_components.review.guard import guard, page_policy
 from custom_components.review.open_case import ConflictError
-from custom_components.review.session import ReviewSession, UnknownError
+from custom_components.review.session import ReviewSession, UnknownError, name_from
 
 logger = logging.getLogger(__name__)
 _OWN_ASSETS = sorted(Path(__file__).with_name("assets").iterdir(), key=lambda path: (path.stem == "start", path))
 _LARGEST_REQUEST_BYTES = 2**20
 _STATUS = {ConflictError: 409, UnknownError: 404, OutputError: 507}
+_UNFORESEEN = "Something went wrong in the review, and that was not done. Its terminal has the details."
+_REFUSAL_PAGE = "<!doctype html><title>Cardiac MR review</title><h1>Cardiac MR review</h1><p>{}</p>"
 
 
 def make_app(session: ReviewSession, secret: str) -> Flask:
@@ -32,27 +35,28 @@ def make_app(session: ReviewSession, secret: str) -> Flask:
     @routes.get("/")
     def page() -> Response:
         nonce = secrets.token_urlsafe()
-        html = render_page("Cardiac MR review", session.catalogue.content(), (*SHARED_ASSETS, *_OWN_ASSETS), nonce)
-        return Response(html, headers={"Content-Security-Policy": page_policy(nonce)})
+        text = render_page("Cardiac MR review", session.catalogue.content(), (*SHARED_ASSETS, *_OWN_ASSETS), nonce)
+        return Response(text, headers={"Content-Security-Policy": page_policy(nonce)})
 
     @routes.post("/locate")
     def locate() -> dict[str, Any]:
-        session.locate(_case(), Path(str(_body().get("place"))).expanduser())
+        session.locate(_case(), Path(os.path.expanduser(str(_body().get("place")))))
         return {}
 
-    views: dict[str, Callable[[], Response | dict[str, Any]]] = {
+    answers: dict[str, Callable[[], Response | dict[str, Any]]] = {
         "cohort": session.catalogue.content,
         "case": lambda: session.case(_case()),
         "pulse": lambda: session.pulse(_case()),
         "layer": lambda: session.layer(_case(), request.args["name"]),
+        "reslice": lambda: session.reslice(_case()),
         "sheet": lambda: Response(session.sheet(_case(), request.args.get("slice", -1, int)), mimetype="image/jpeg"),
         "picture": lambda: send_file(
             session.picture(_case(), request.args["name"]), download_name=request.args["name"]
         ),
         "file": lambda: send_file(session.cohort_file(request.args["name"])),
     }
-    for name, view in views.items():
-        routes.add_url_rule(f"/{name}", name, view)
+    for name, answer in answers.items():
+        routes.add_url_rule(f"/{name}", name, answer)
     routes.add_url_rule("/act", "act", lambda: session.act(_case(), _body()), methods=["POST"])
     app.register_blueprint(routes)
     app.register_error_handler(Exception, _refusal)
@@ -60,7 +64,7 @@ def make_app(session: ReviewSession, secret: str) -> Flask:
 
 
 def _case() -> str:
-    return unquote(request.args["case"], errors="surrogateescape")
+    return name_from(request.args["case"])
 
 
 def _body() -> dict[str, Any]:
@@ -69,9 +73,14 @@ def _body() -> dict[str, Any]:
     return body
 
 
-def _refusal(error: Exception) -> tuple[dict[str, Any], int]:
+def _refusal(error: Exception) -> tuple[dict[str, Any] | str, int]:
+    """The page's script gets JSON, and a reader who opens an address gets a page."""
     if isinstance(error, HTTPException):
-        return {"error": error.description}, error.code or 400
-    if not isinstance(error, InputError):
+        text, status = str(error.description), error.code or 400
+    elif isinstance(error, InputError):
+        text, status = describe(error), _STATUS.get(type(error), 400)
+    else:
         logger.error("A request failed.", exc_info=error)
-    return {"error": describe(error)}, _STATUS.get(type(error), 400 if isinstance(error, InputError) else 500)
+        text, status = _UNFORESEEN, 500
+    is_reader = "text/html" in request.accept_mimetypes.values()
+    return _REFUSAL_PAGE.format(html.escape(text)) if is_reader else {"error": text}, status

@@ -5,6 +5,7 @@ import secrets
 import signal
 import socket
 import sys
+import tempfile
 import threading
 import webbrowser
 from collections.abc import Iterator, Sequence
@@ -32,10 +33,10 @@ def review(
         for name in ("SIGTERM", "SIGHUP"):
             if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
                 signal.signal(getattr(signal, name), signal.default_int_handler)
-    with serving(session, port) as address, suppress(KeyboardInterrupt):
+    with serving(session, port) as address, _redirect_file(address) as door, suppress(KeyboardInterrupt):
         print(f"Review {session.folder.path} at {address}\nCtrl+C stops the server.", flush=True)
         if opens:
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=[door], daemon=True).start()
         # Without a limit, Windows would not end the wait on Ctrl+C.
         while not threading.Event().wait(1):
             pass
@@ -57,11 +58,22 @@ def serving(session: ReviewSession, port: int = 0) -> Iterator[str]:
         if session.tables.are_older_than(session.folder.case(name).path for name in session.folder.names()):
             session.tables.changed()
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-        try:
-            yield f"http://{_LOOPBACK}:{listener.getsockname()[1]}/{secret}/"
-        finally:
-            server.shutdown()
-            session.tables.flush()
+        with session.tables.watching():
+            try:
+                yield f"http://{_LOOPBACK}:{listener.getsockname()[1]}/{secret}/"
+            finally:
+                server.shutdown()
+
+
+@contextmanager
+def _redirect_file(address: str) -> Iterator[str]:
+    """Give the address of a private file that leads to the page. Other accounts can read a browser's command line."""
+    with tempfile.TemporaryDirectory(prefix="cardiac-mr-") as folder:
+        path = Path(folder, "review.html")
+        path.write_text(
+            f'<!doctype html><meta http-equiv="refresh" content="0;url={address}"><a href="{address}">Open</a>'
+        )
+        yield path.as_uri()
 
 
 class _Quiet(WSGIRequestHandler):

@@ -6,16 +6,17 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from custom_components.common.errors import InputError
-from custom_components.io.store.case_folder import MODEL
 from custom_components.io.store.folder import OutputFolder
 from custom_components.io.store.record import Record
 from custom_components.pipeline.recording import Recorder
 from custom_components.reports.page_content import PICTURES
 from custom_components.review import layers
-from custom_components.review.actions import act
 from custom_components.review.catalogue import Catalogue
+from custom_components.review.changes import change
+from custom_components.review.history import History
 from custom_components.review.locator import Locator
 from custom_components.review.open_case import OpenCase
 from custom_components.review.tables import TableKeeper
@@ -49,27 +50,40 @@ class ReviewSession:
         self.catalogue, self.locator = Catalogue(self.recorder), Locator()
         self.tables = TableKeeper(self.catalogue)
         self._open: OrderedDict[str, tuple[OpenCase, Layer | None]] = OrderedDict()
-        self._opening = threading.Lock()
+        self._histories: dict[tuple[str, str], History] = {}
+        self._opening, self._changing = threading.Lock(), threading.Lock()
 
     def case(self, name: str) -> Content:
         """Give all that the page needs to show a case as it is on disk."""
         record = self._record(name)
         one, image = self._opened(name, record)
-        with one.lock:
+        with self._changing:
             one.follow(record)
-            reference = None
-            with suppress(OSError, ValueError):
-                reference = read_page_data(one.stored.file(REFERENCE))
-            shown = image and image.described([str(z) for z in range(image.voxels.shape[2])])
-            return {**self._state(one), "image": shown, "reference": reference, "layers": layers.other_layers(one)}
+            state = self._case_state(one) | self._subject_state(one)
+        reference = None
+        with suppress(OSError, ValueError):
+            reference = read_page_data(one.stored.file(REFERENCE))
+        shown = image and image.described([str(z) for z in range(image.voxels.shape[2])])
+        return {**state, "image": shown, "reference": reference, "layers": layers.other_layers(one)}
 
     def act(self, name: str, request: Mapping[str, Any]) -> Content:
-        """Make a change, and give the case's new numbers and mask."""
-        one, _ = self._opened(name)
-        with self.tables.first, one.lock:
-            act(one, request)
+        """Make a change, and give the subject's new numbers and masks.
+
+        The request has the ``revision`` that the reader saw of the case, and under ``partners`` the ``case`` and the
+        ``revision`` of the subject's other cases.
+        """
+        seen = {name: request.get("revision")} | _partners(request)
+        named = [self._opened(own)[0] for own in seen]
+        if len({_subject_key(one) for one in named}) > 1:
+            raise InputError("These cases are not of one subject.")
+        with self.tables.first, self._changing:
+            history = self._history(named[0])
+            steps = {"undo": history.done, "redo": history.undone}.get(str(request.get("action")))
+            others = [self._opened(own)[0] for own in (steps[-1].patches if steps else ()) if own not in seen]
+            done = change(request, [*named, *others], seen, history)
             self.tables.changed()
-            return self._state(one)
+            first, *partners = map(self._case_state, named)
+            return {**first, **self._subject_state(named[0], named), "partners": partners, "done": done}
 
     def pulse(self, name: str) -> Content:
         """Give the revision of a case's files, and their names once they have been drawn for that revision."""
@@ -86,8 +100,12 @@ class ReviewSession:
         return layers.image_sheet(image, z)
 
     def layer(self, name: str, layer: str) -> Content:
-        """Give a map or the reslice."""
+        """Give a map, or the long axes."""
         return layers.other_layer(self._opened(name)[0], layer)
+
+    def reslice(self, name: str) -> Content:
+        """Give an axial case's short-axis stack, with the present mask on it."""
+        return layers.reslice(self._opened(name)[0])
 
     def locate(self, name: str, place: Path) -> None:
         """Look for the cohort's images in a folder, which must hold this case's."""
@@ -112,16 +130,21 @@ class ReviewSession:
         plots = [plot for one in self.catalogue.evaluation().values() for plot in one.plots]
         return _inside(self.folder.path, self.folder.path / name, name in (*_TABLES, *plots))
 
-    def _state(self, one: OpenCase) -> Content:
-        return {
-            "revision": one.revision,
-            "subject": self.catalogue.subject_of(one.stored.name, one.record),
-            "mask": packed_mask(one.case),
-            "chosen": {"ED": one.review.ed_frame, "ES": one.review.es_frame},
-            "note": one.review.note,
-            "last": one.steps[-1].text if one.steps else None,
-            "has_model": one.stored.file(MODEL).exists(),
-        }
+    def _case_state(self, one: OpenCase) -> Content:
+        mask = packed_mask(one.case)
+        return {"revision": one.revision, "mask": mask, "note": one.review.note, "restorable": one.restorable}
+
+    def _subject_state(self, one: OpenCase, cases: Sequence[OpenCase] = ()) -> Content:
+        history = self._history(one)
+        undo, redo = (steps[-1].text if steps else None for steps in (history.done, history.undone))
+        records = {own.name: own.record for own in (one, *cases)}
+        return {"subject": self.catalogue.subject_of(one.name, records), "undo": undo, "redo": redo}
+
+    def _history(self, one: OpenCase) -> History:
+        history = self._histories.setdefault(_subject_key(one), History())
+        for name in {one.name, *history.revisions}:
+            history.follow(name, self.folder.case(name).revision())
+        return history
 
     def _known(self, name: str) -> str:
         if name not in self._open and name not in self.folder.names():
@@ -148,6 +171,23 @@ class ReviewSession:
             while len(self._open) > _OPEN_CASES:
                 self._open.popitem(last=False)
             return self._open[name]
+
+
+def name_from(address: str) -> str:
+    """Give the name of a case from its part of an address."""
+    return unquote(address, errors="surrogateescape")
+
+
+def _partners(request: Mapping[str, Any]) -> dict[str, object]:
+    try:
+        return {name_from(one["case"]): one["revision"] for one in request.get("partners", ())}
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError("Each partner needs a case and a revision.") from error
+
+
+def _subject_key(one: OpenCase) -> tuple[str, str]:
+    pair_id = one.record.details.pair_id if one.case.frames == 1 else None
+    return (pair_id, "") if pair_id else ("", one.name)
 
 
 def _origin(record: Record) -> tuple[str, ...]:

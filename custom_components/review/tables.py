@@ -2,7 +2,9 @@
 
 import logging
 import threading
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from custom_components.common.errors import describe
@@ -12,6 +14,9 @@ from custom_components.review.catalogue import Catalogue
 
 logger = logging.getLogger(__name__)
 _QUIET_S = 1.5
+_WATCH_S = 1.0
+# Looking at a large cohort's files takes a while, and must leave the processor to the reader.
+_IDLE_RATIO = 30
 
 
 class TableKeeper:
@@ -32,6 +37,37 @@ class TableKeeper:
         """Tell whether a file was replaced in any of these after the page, which is written last."""
         page = self.recorder.folder.path / "report.html"
         return not page.exists() or page.stat().st_mtime_ns < max(folder.stat().st_mtime_ns for folder in folders)
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Have the tables follow the corrections that a viewer saves. On leaving, they are up to date."""
+        stop = threading.Event()
+        watcher = threading.Thread(target=self._watch, args=[self._readers_files(), stop], daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            watcher.join()
+            self.flush()
+
+    def _watch(self, seen: set[tuple[Path, int, int]], stop: threading.Event) -> None:
+        pause_s, is_last = _WATCH_S, False
+        while not is_last:
+            is_last, start_s = stop.wait(pause_s), time.monotonic()
+            if (now := self._readers_files()) != seen:
+                seen = now
+                self.changed()
+            pause_s = max(_WATCH_S, _IDLE_RATIO * (time.monotonic() - start_s))
+
+    def _readers_files(self) -> set[tuple[Path, int, int]]:
+        folder, found = self.recorder.folder, set()
+        for stored in map(folder.case, folder.names()):
+            # A viewer may be replacing a file just now.
+            with suppress(OSError):
+                states = [(file, file.stat()) for file in (*stored.mask_files(), *stored.scar_files())]
+                found |= {(file, state.st_mtime_ns, state.st_size) for file, state in states}
+        return found
 
     def changed(self) -> None:
         """Note that the tables are behind."""

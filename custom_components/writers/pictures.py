@@ -13,27 +13,34 @@ from PIL import Image
 from custom_components.anatomy.heart import Heart
 from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.scar import join_scar, with_scar_classes
+from custom_components.anatomy.usual_view import UsualView
 from custom_components.geometry.sampling import resize
 from custom_components.io.files import atomic
 from custom_components.measures.case import Case
 from custom_components.writers.base import File, Writer
 from custom_components.writers.lettering import lettering
+from custom_components.writers.orientation import usual_view
+from custom_components.writers.sheets import Window, case_window
 
 _TILE_PX = 160
 _COLUMNS = 6
 _LONG_STACK = 20
 _MOST_SLICES = 36
 _GREYS = 64
+_WORD_GAP_PX = 8
 _GREY_PALETTE = [round(grey * 255 / (_GREYS - 1)) for grey in range(_GREYS) for _ in range(3)]
 _BEAT_MS = 1000
+# Where the left, top, right and bottom letters lie, as shares of the room in a tile's rows and columns.
+_EDGES = ((0.5, 0), (0, 0.5), (0.5, 1), (1, 0.5))
 
 
 class Overlay(Writer):
     """``overlay.png``: the slices from base to apex, with any scar; a cine at ED and ES. A long stack is thinned."""
 
     def __call__(self, case: Case, file: File) -> None:
-        heart, labels = case.heart, case.labels
+        heart, labels, view, window = case.heart, case.labels, usual_view(case), None
         if case.scar is not None:
+            window = case_window(case)
             heart, labels = heart.with_mask(join_scar(case.mask, case.scar, labels)), with_scar_classes(labels)
         slices = range(heart.mask.shape[2])
         if len(slices) > _LONG_STACK and (held := np.flatnonzero(heart.mask.any(axis=(0, 1, 3)))).size:
@@ -42,9 +49,9 @@ class Overlay(Writer):
         columns = math.ceil(len(shown) / math.ceil(len(shown) / _COLUMNS))
         sheets = []
         for phase, frame in case.phases.items():
-            tiles = _tiles(heart, heart.image[:, :, shown, frame], heart.mask[:, :, shown, frame])
-            sheets.append(_sheet(tiles, [f"{phase} {heart.file_slices[z]}".strip() for z in shown], columns))
-        _save(file("overlay.png"), [np.vstack(sheets)], labels)
+            tiles = _tiles(heart, view, heart.image[:, :, shown, frame], heart.mask[:, :, shown, frame], window)
+            sheets.append(_sheet(tiles, [f"{phase} {heart.file_slices[z]}".strip() for z in shown], columns, view))
+        _save(file("overlay.png"), [np.vstack(sheets)], labels, view)
 
 
 class BeatingHeart(Writer):
@@ -53,13 +60,16 @@ class BeatingHeart(Writer):
     def __call__(self, case: Case, file: File) -> None:
         if case.frames == 1:
             return
-        heart = case.heart
+        heart, view = case.heart, usual_view(case)
         held = np.flatnonzero(heart.areas_mm2["lv"].any(axis=1))
         held = held if held.size else np.arange(heart.mask.shape[2])
         shown = list(dict.fromkeys(held[int(share * len(held))] for share in (0, 0.4, 0.8)))
         image, mask = (part[:, :, shown].reshape(*part.shape[:2], -1, order="F") for part in (heart.image, heart.mask))
-        frames, captions = np.split(_tiles(heart, image, mask), case.frames), [str(heart.file_slices[z]) for z in shown]
-        _save(file("cine.gif"), [_sheet(tiles, captions, len(shown)) for tiles in frames], case.labels)
+        frames, captions = (
+            np.split(_tiles(heart, view, image, mask), case.frames),
+            [str(heart.file_slices[z]) for z in shown],
+        )
+        _save(file("cine.gif"), [_sheet(tiles, captions, len(shown), view) for tiles in frames], case.labels, view)
 
 
 class MapFigure(Writer):
@@ -71,22 +81,25 @@ class MapFigure(Writer):
         maps = case.prediction.maps if case.prediction else {}
         if len(maps) < 2:
             return
-        heart = case.heart
+        heart, view = case.heart, usual_view(case)
         z, frame = np.unravel_index(heart.areas_mm2["lv"].argmax(), heart.areas_mm2["lv"].shape)
         mask = heart.mask[:, :, [z], frame]
-        tiles = [_tiles(heart, heart.image[:, :, [z], frame], mask)]
-        views = (one.on(heart.world_from_voxel, heart.mask.shape).frame(int(frame)) for one in maps.values())
-        tiles += [_tiles(heart, view[:, :, [z]], np.zeros_like(mask)) for view in views]
+        tiles = [_tiles(heart, view, heart.image[:, :, [z], frame], mask)]
+        stacks = (one.on(heart.world_from_voxel, heart.mask.shape).frame(int(frame)) for one in maps.values())
+        tiles += [_tiles(heart, view, stack[:, :, [z]], np.zeros_like(mask)) for stack in stacks]
         captions = ["image", *(name.removeprefix("map_") for name in maps)]
-        _save(file("maps.png"), [_sheet(np.concatenate(tiles), captions, 4)], case.labels)
+        _save(file("maps.png"), [_sheet(np.concatenate(tiles), captions, 4, view)], case.labels, view)
 
 
-def _tiles(heart: Heart, image: np.ndarray, mask: np.ndarray) -> np.ndarray:
+def _tiles(
+    heart: Heart, view: UsualView, image: np.ndarray, mask: np.ndarray, window: Window | None = None
+) -> np.ndarray:
     """Turn (X, Y, N) into (N, rows, columns) of palette indices, with square pixels."""
-    extent_mm = (heart.pixel_mm * image.shape[:2])[::-1]
+    extent_mm = np.abs(view.screen_from_slice @ (heart.pixel_mm * image.shape[:2]))[::-1]
+    image, mask = view.turned(image), view.turned(mask)
     size = np.maximum(extent_mm / extent_mm.max() * _TILE_PX, 1).astype(int).tolist()
     planes = np.nan_to_num(np.ascontiguousarray(image.T, dtype=np.float32), posinf=0, neginf=0)
-    low, high = np.percentile(planes[:, ::4, ::4], (0.5, 99.5)).tolist()
+    low, high = window or np.percentile(planes[:, ::4, ::4], (0.5, 99.5)).tolist()
     scaled = torch.from_numpy((planes - low) * ((_GREYS - 1) / (high - low or 1)))
     grey = resize(scaled[:, None], tuple(size))[:, 0].clamp_(0, _GREYS - 1).byte().numpy()
     rows, columns = (
@@ -101,7 +114,8 @@ def _tiles(heart: Heart, image: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return np.where(labels > lowest, labels + np.uint8(_GREYS - 1), grey)
 
 
-def _sheet(tiles: np.ndarray, captions: Sequence[str], columns: int) -> np.ndarray:
+def _sheet(tiles: np.ndarray, captions: Sequence[str], columns: int, view: UsualView) -> np.ndarray:
+    """Lay tiles out in rows. The first has the sides' letters."""
     height, width = tiles.shape[1] + 2, tiles.shape[2] + 2
     sheet = np.zeros((math.ceil(len(tiles) / columns) * height, columns * width), np.uint8)
     for index, (tile, caption) in enumerate(zip(tiles, captions, strict=True)):
@@ -110,6 +124,10 @@ def _sheet(tiles: np.ndarray, captions: Sequence[str], columns: int) -> np.ndarr
         place[:] = tile
         text = _caption(caption)[: height - 2, : width - 2]
         place[: len(text), : text.shape[1]] = text
+        for side, corner in zip(view.sides, _EDGES, strict=True) if index == 0 else ():
+            text = _caption(side or "?")[: height - 2, : width - 2]
+            top, left = (np.subtract(place.shape, text.shape) * corner).astype(int)
+            place[top : top + len(text), left : left + text.shape[1]] = text
     return sheet
 
 
@@ -118,8 +136,20 @@ def _caption(text: str) -> np.ndarray:
     return np.pad(lettering(text, smooth=False).clip(max=_GREYS - 1), ((0, 1), (2, 2)))
 
 
-def _save(path: Path, frames: Sequence[np.ndarray], labels: LabelSet) -> None:
-    first, *others = pictures = [Image.fromarray(frame) for frame in frames]
+def _key(labels: LabelSet, view: UsualView, width: int) -> np.ndarray:
+    """Name each structure in its colour, and say if sides are unknown, on as many lines as the width needs."""
+    words = [(_caption(one.title) > 0) * np.uint8(_GREYS - 1 + one.value) for one in labels.in_table_order()]
+    lines = [words[0][:, :0]]
+    for word in [*words, *([] if all(view.sides) else [_caption("? = side unknown")])]:
+        spaced = np.pad(word, ((0, 0), (0, _WORD_GAP_PX)))[:, :width]
+        fits = lines[-1].shape[1] + spaced.shape[1] <= width
+        lines[-1:] = [np.hstack([lines[-1], spaced])] if fits else [lines[-1], spaced]
+    return np.vstack([np.pad(line, ((1, 0), (0, width - line.shape[1]))) for line in lines])
+
+
+def _save(path: Path, frames: Sequence[np.ndarray], labels: LabelSet, view: UsualView) -> None:
+    key = _key(labels, view, frames[0].shape[1])
+    first, *others = pictures = [Image.fromarray(np.vstack([frame, key])) for frame in frames]
     for picture in pictures:
         picture.putpalette([*_GREY_PALETTE, *(part for structure in labels for part in structure.colour)])
     with atomic(path) as partial:

@@ -12,12 +12,14 @@ from nibabel.affines import voxel_sizes
 from PIL import Image
 
 from custom_components.geometry.grids import Box, reorient, stack_orientation
+from custom_components.measures.case import Case
 
 # Browsers refuse a canvas that is much taller.
 _TALLEST_PX = 16000
 _SAMPLED_FRAMES = 4
 _PERCENTILES = (0.5, 99.5)
 _HEADROOM = 1.1
+_NULLED_PERCENTILE = 25
 Window = tuple[float, float]
 
 
@@ -28,6 +30,16 @@ def image_window(image: np.ndarray, mask: np.ndarray | None = None) -> Window:
     inside = sample[mask[some] > 0] if mask is not None and mask[some].any() else sample
     low, high = _percentile(sample, _PERCENTILES[0]), _percentile(inside, _PERCENTILES[1])
     return low, low + _HEADROOM * (high - low)
+
+
+def case_window(case: Case) -> Window:
+    """Give a case's :func:`image_window`. In late enhancement it starts at the healthy wall, which is then black."""
+    heart = case.heart
+    low, high = image_window(heart.image, heart.mask)
+    if case.scar is not None and (healthy := (heart.mask == case.labels.myo) & (heart.crop(case.scar) == 0)).any():
+        wall = _percentile(np.nan_to_num(heart.image[healthy].astype(np.float32)), _NULLED_PERCENTILE)
+        low = wall if wall < high else low
+    return low, high
 
 
 def map_window(voxels: np.ndarray) -> Window:

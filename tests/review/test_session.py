@@ -39,10 +39,10 @@ def test_a_run_beside_the_review_loses_nothing(result, tmp_path):
         refreshed = result.mask("p_ED")
         with pytest.raises(ConflictError):
             session.act("p_ED", {"action": "judge", "verdict": "accepted", "revision": seen})
-        assert "corrected" not in session.case("p_ED")["rows"][0]
+        assert "corrected" not in session.case("p_ED")["subject"]
         take_out(session, "p_ED")
         take_out(session, "lone", 4)
-        assert [row["name"] for row in session.catalogue.content()["rows"] if row.get("older")] == ["lone"]
+        assert [row["name"] for row in session.catalogue.content()["subjects"] if row.get("older")] == ["lone"]
     np.testing.assert_array_equal(result.mask("lone"), without_lv(mended, 4))
     np.testing.assert_array_equal(result.mask("p_ED"), without_lv(refreshed, 3))
 
@@ -84,7 +84,7 @@ class WallVoxels(Measure):
 
 def test_an_overlay_adds_a_users_measure(result):
     with session_of(result.folder, **{"+measures": [{"_target_": f"{__name__}.WallVoxels"}]}) as session:
-        (row,) = take_out(session, "lone")["rows"]
+        row = take_out(session, "lone")["subject"]
     assert row["values"]["wall_voxels"] == (result.mask("lone") == 2).sum() == int(result.rows["lone"]["wall_voxels"])
 
 

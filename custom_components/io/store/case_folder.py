@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +22,7 @@ from custom_components.io.store.record import Record, Review
 from custom_components.io.studies.layouts import RECORD_SUFFIX, is_image, is_output, stem
 
 MASK, MODEL, IMAGE, REVIEW, KEPT = "seg.nii.gz", "model.nii.gz", "image.nii.gz", "review.json", "kept"
-SCAR_MASK = "scar.nii.gz"
+SCAR_MASK, MODEL_SCAR = "scar.nii.gz", "model_scar.nii.gz"
 
 
 class StoredMask(NamedTuple):
@@ -42,7 +43,7 @@ class CaseFolder:
     """``CASE_seg.nii.gz`` is the mask, and ``CASE_model.nii.gz`` a copy of it as the model made it.
 
     A correction is a change to the former, or any image beside it that is named ``CASE_seg...`` or ``....seg.nrrd``.
-    Scar is corrected in ``CASE_scar.nii.gz`` itself.
+    Scar is corrected in ``CASE_scar.nii.gz``, or in an image of that name in another format.
     A record is written before its mask, so a mask without one is somebody else's.
     """
 
@@ -89,7 +90,11 @@ class CaseFolder:
         own = f"{self.name}_seg".casefold()
         names = [name for name in self.listing() if not name.startswith(".")]
         named = (name for name in names if name.casefold().startswith(own) or name.casefold().endswith(".seg.nrrd"))
-        return [self.path / name for name in named if is_image(Path(name))]
+        return [self.path / name for name in named if is_image(Path(name)) and not self._is_scar(name)]
+
+    def scar_files(self) -> list[Path]:
+        """List the scar and any corrections beside it."""
+        return [self.path / name for name in self.listing() if self._is_scar(name)]
 
     def revision(self) -> str:
         """Hash all that a reader can change. It is empty if there is no mask."""
@@ -109,12 +114,20 @@ class CaseFolder:
         """Tell, without the input, that nobody has touched the mask. Saving it turned counts as touching."""
         if self.mask_files() != [self.file(MASK)]:
             return False
-        return _holds(self.file(MASK), record.mask_sha256)
+        return holds(self.file(MASK), record.mask_sha256)
 
     def read_scar(self, record: Record, scan: Scan) -> np.ndarray | None:
-        """Give the scar as it is on disk, if the model sought any and its file is there."""
-        file = self.file(SCAR_MASK)
-        return read_mask(file, scan, SCAR_LABELS) if record.scar_sha256 and file.exists() else None
+        """Give the correction of the scar that was saved last, or else the model's, if it sought any."""
+        files = sorted(self.scar_files() if record.scar_sha256 else [], key=lambda file: -file.stat().st_mtime_ns)
+        scars = (read_mask(file, scan, SCAR_LABELS) for file in files)
+        return min(scars, key=lambda scar: mask_digest(scar) == record.scar_sha256, default=None)
+
+    def read_original(self, suffix: str, sha256: str, scan: Scan, labels: LabelSet) -> np.ndarray | None:
+        """Give the labels of a copy of the model's work, if it is there and unchanged."""
+        with suppress(InputError):
+            voxels = read_mask(self.file(suffix), scan, labels)
+            return voxels if mask_digest(voxels) == sha256 else None
+        return None
 
     def has_readers_work(self, record: Record) -> bool:
         """Tell whether there is a correction, a chosen frame or a verdict."""
@@ -138,10 +151,10 @@ class CaseFolder:
         if self.mask_files() and self.has_readers_work(record):
             self.keep([*self.mask_files(), *self._beside_the_mask()])
         elif self._has_readers_scar(record):
-            self.keep([self.file(SCAR_MASK)])
+            self.keep(self.scar_files())
         # Until a mask was made, nothing is known to be an output, and the input may be among the files.
         known = [name for name in self.listing() if record.mask_sha256 and is_output(name, self.name)]
-        outputs = [self.file(suffix) for suffix in (MASK, MODEL, *record.made_files, *record.result.files)]
+        outputs = [self.file(suffix) for suffix in (MASK, MODEL, MODEL_SCAR, *record.made_files, *record.result.files)]
         with writing(self.path):
             for file in [*outputs, *(self.path / name for name in known)]:
                 if not file.name.endswith((RECORD_SUFFIX, REVIEW)):
@@ -149,7 +162,7 @@ class CaseFolder:
 
     def write_models_scar(self, scar: np.ndarray, scan: Scan) -> None:
         """Write the scar. A file that has its name already is somebody else's, and is kept."""
-        self.keep([self.file(SCAR_MASK)])
+        self.keep(self.scar_files())
         write_nifti(self.file(SCAR_MASK), scar, scan.header)
 
     def write_models_mask(self, mask: np.ndarray, scan: Scan) -> str:
@@ -180,22 +193,27 @@ class CaseFolder:
             for file in sorted(filter(is_image, folder.iterdir())):
                 ending = ".seg.nrrd" if file.name.lower().endswith(".seg.nrrd") else file.name[len(stem(file)) :]
                 named = ending == ".seg.nrrd" or file.name.casefold().startswith(start.casefold())
-                named &= not self._is_own(file.name, old_name)
+                named &= not (self._is_own(file.name, old_name) or file.name.endswith("scar.seg.nrrd"))
                 if named and file.name != start + ending and not data_files(file):
                     names = (folder / f"{start}{f'_{number}' * bool(number)}{ending}" for number in count())
                     file.rename(next(name for name in names if not name.exists()))
 
     def _beside_the_mask(self) -> list[Path]:
-        return [self.file(REVIEW), self.file(SCAR_MASK)]
+        return [self.file(REVIEW), *self.scar_files()]
+
+    def _is_scar(self, name: str) -> bool:
+        own, given = f"{self.name}_scar".casefold(), name.casefold()
+        return given.startswith(own) and is_image(Path(name)) and stem(Path(given)).removesuffix(".seg") == own
 
     def _has_readers_scar(self, record: Record) -> bool:
-        return self.file(SCAR_MASK).exists() and not _holds(self.file(SCAR_MASK), record.scar_sha256)
+        return any(file != self.file(SCAR_MASK) or not holds(file, record.scar_sha256) for file in self.scar_files())
 
     def _is_own(self, name: str, old_name: str) -> bool:
         return name.startswith(f"{self.name}_") and not is_output(name, old_name)
 
 
-def _holds(file: Path, sha256: str) -> bool:
+def holds(file: Path, sha256: str) -> bool:
+    """Tell whether a NIfTI file has these labels, stored as the model stores them."""
     try:
         return mask_digest(read_nifti(file).voxels) == sha256
     except Exception:  # whatever is wrong with the file, the model did not leave it so

@@ -43,7 +43,7 @@ def from_format_2(old: dict[str, Any], name: str) -> dict[str, Any]:
     old["flags"], result["flags"], result["revision"] = old.pop("doubts"), result.pop("doubts"), result.pop("basis", "")
     result.pop("recipe", None), result["values"].pop("_mask_file", None)
     old["scan"]["flags"] = old["scan"].pop("doubts", [])
-    return old
+    return old | {"phases_follow_corrections": True}
 
 
 def unlisted_state(folder: Path) -> dict[str, Any]:

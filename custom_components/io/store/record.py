@@ -1,7 +1,8 @@
 """What the output folder remembers of a case. It holds no patient detail from a header, and no discarded name."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 from custom_components.anatomy.flags import Flag
@@ -12,7 +13,10 @@ from custom_components.io.store.migration import from_format_1, from_format_2
 from custom_components.io.studies.description import Details
 
 RECORD_FORMAT = 3
+ACCEPTED, REJECTED = "accepted", "rejected"
 Values = dict[str, Any]
+# With the mask's labels, these decide every number.
+_DECIDING = ("ed_frame", "es_frame", "rv_ed_frame", "rv_es_frame", "scar_g", "no_reflow_g")
 
 
 @dataclass
@@ -52,7 +56,10 @@ class Record:
         analysis: the config of the measures, checks and writers that the case was last run with.
         mask_sha256: of the model's labels. Empty until there are any.
         scar_sha256: of the model's scar, if it sought any.
-        model_phases, model_curves_ml: what a reader saw before correcting, which tells the corrected frames.
+        model_phases: ED and ES as they were found before any correction, which does not move them.
+        model_curves_ml: the volumes before any correction, which tell the corrected frames.
+        phases_follow_corrections: up to format 2, a corrected frame near ED or ES took that phase's place. Such a
+            record's ``model_phases`` become those that it is measured at, the next time that it is.
         made_files: what was written with the mask.
         excluded: the latest manifest left the case out, or another image took its place.
         failure: why the input could not be used.
@@ -80,6 +87,7 @@ class Record:
     long_axis: list[float] | None = None
     model_phases: list[int] | None = None
     model_curves_ml: dict[str, list[float]] | None = None
+    phases_follow_corrections: bool = False
     made_files: list[str] = field(default_factory=list)
     details: Details = field(default_factory=Details)
     excluded: bool = False
@@ -90,6 +98,10 @@ class Record:
     def labels(self) -> LabelSet:
         """The classes of its mask."""
         return LabelSet(self.class_names) if self.class_names else LabelSet()
+
+    def with_phases(self, phases: Sequence[int] | None) -> Self:
+        """Give a record whose corrections are measured at these frames, unless others are chosen."""
+        return replace(self, model_phases=list(phases) if phases else None, phases_follow_corrections=False)
 
     @classmethod
     def parse(cls, content: bytes, name: str) -> Self:
@@ -111,17 +123,42 @@ class Record:
 
 @dataclass
 class Review:
-    """A reader's choices. The ``verdict``, ``accepted`` or ``rejected``, holds for the labels ``mask_sha256`` only."""
+    """A reader's choices. A note and a rejection stay, and an acceptance holds only for what the reader saw.
+
+    Attributes:
+        verdict: ``accepted`` or ``rejected``.
+        mask_sha256, numbers: the labels that were judged, and their measured frames and scar. Earlier releases did not
+            record the latter.
+    """
 
     ed_frame: int | None = None
     es_frame: int | None = None
     verdict: str | None = None
     note: str = ""
     mask_sha256: str = ""
+    numbers: Values | None = None
+
+    def judged(self, verdict: str | None, result: Result) -> Self:
+        """Give it a verdict on a result, or withdraw the one that it has."""
+        if verdict is None:
+            return replace(self, verdict=None, mask_sha256="", numbers=None)
+        numbers = {key: round(result.values[key], 3) for key in _DECIDING if result.values.get(key) is not None}
+        return replace(self, verdict=verdict, mask_sha256=result.mask_sha256, numbers=numbers)
+
+    def has_lapsed(self, result: Result) -> bool:
+        """Tell whether it accepted something else than this result."""
+        now = self.judged(ACCEPTED, result).numbers or {}
+        differs = any(now.get(key) != value for key, value in (self.numbers or {}).items())
+        return self.verdict == ACCEPTED and (differs or self.mask_sha256 != result.mask_sha256)
+
+    def pinned_to(self, result: Result) -> Self:
+        """Give an earlier release's acceptance the numbers that it holds for, before those are changed."""
+        is_loose = self.verdict == ACCEPTED and self.numbers is None and not self.has_lapsed(result)
+        return self.judged(ACCEPTED, result) if is_loose else self
 
     def encode(self) -> bytes:
         """Give the file's content."""
-        return json.dumps(asdict(self)).encode()
+        return json.dumps(asdict(self), default=_plain).encode()
 
 
 def _plain(value: Any) -> Any:

@@ -29,7 +29,6 @@ export class App {
    * @type {string[] | undefined}
    */
   #order;
-  #toastTimer = 0;
   #lastInput = "";
 
   /**
@@ -61,8 +60,8 @@ export class App {
    * @param {Place} place
    */
   addressOf(place) {
-    const { filter, sort } = this.place;
-    return hashOf({ filter, sort, ...place });
+    const { filter, only, kind, sort } = this.place;
+    return hashOf({ filter, only, kind, sort, ...place });
   }
 
   /** @param {Place} place */
@@ -133,19 +132,19 @@ export class App {
    * @param {Subject} subject
    */
   around(subject) {
-    const { filter, sort } = this.place;
-    this.#order ??= this.cohort.listed(filter, sort).map((one) => one.rows[0].name);
+    this.#order ??= this.cohort.listed(this.place).map((one) => one.rows[0].name);
     const order = this.#order;
     const index = Math.max(...subject.rows.map((row) => order.indexOf(row.name)));
     return { previous: order[index - 1], next: order[index + 1], index, count: order.length };
   }
 
-  /** @param {string} text */
+  /**
+   * Put a message in the line at the foot of the page, where it stays until the next.
+   * @param {string} text
+   */
   say(text, isError = false) {
-    clearTimeout(this.#toastTimer);
     this.toast.className = isError ? "error" : "";
     fill(this.toast, text);
-    this.#toastTimer = setTimeout(() => fill(this.toast), isError ? 9000 : 3500);
   }
 
   /** @param {unknown} error */

@@ -1,6 +1,6 @@
 // One subject: its scans in the viewer or, where there are none, its pictures.
 
-import { badge, button, fill, h, messageOf } from "./dom.js";
+import { badge, button, fill, focusOn, h, messageOf, reviewBadges } from "./dom.js";
 import { Panel } from "./panel.js";
 import { Scan } from "./scan.js";
 import { Viewer } from "./viewer.js";
@@ -11,6 +11,7 @@ import { Viewer } from "./viewer.js";
 
 export class CaseScreen {
   stage = h("div", { id: "stage" });
+  marks = h("span", { id: "marks" });
   /** @type {Viewer | undefined} */
   viewer;
   closed = false;
@@ -33,6 +34,7 @@ export class CaseScreen {
 
   async shown() {
     this.app.lastCase = this.subject.rows[0].name;
+    this.showHeading();
     this.render();
     try {
       await this.open();
@@ -63,10 +65,11 @@ export class CaseScreen {
 
   /** Half of a pair is shown even if the other half has failed. */
   async loadScans() {
+    const { source } = this.app;
     const opened = await Promise.allSettled(
       this.subject.rows.map(async (row) => {
-        const content = await this.app.source.open(row);
-        return content && Scan.of(row, content);
+        const content = await (this.place.reslice ? source.openReslice(row) : source.open(row));
+        return content && Scan.of(this.place.reslice ? { ...row, plane: "short-axis" } : row, content);
       }),
     );
     const scans = opened.flatMap((one) => (one.status === "fulfilled" && one.value) || []);
@@ -93,28 +96,42 @@ export class CaseScreen {
     this.viewer?.close();
   }
 
-  render() {
+  showHeading() {
     const { subject, app } = this;
-    const { previous, next, index, count } = app.around(subject);
-    const marks = [subject.status, subject.corrected && "corrected", subject.verdict].map(badge);
+    const around = app.around(subject);
+    /** @type {(label: string, direction: "previous" | "next") => HTMLElement} */
+    const stepper = (label, direction) => {
+      // Pressed from the keyboard, it keeps the focus in the next case, where Enter would otherwise accept.
+      /** @param {MouseEvent} event */
+      const go = (event) => this.step(direction) && !event.detail && focusOn(app.heading, `#${direction}`);
+      return button(label, label[0], go, { id: direction, "aria-disabled": String(around[direction] == null) });
+    };
     document.title = `${subject.name} · ${app.title}`;
     fill(
       app.heading,
       h("h1", { title: subject.name }, subject.name),
-      h("span", { id: "marks" }, marks),
-      h("span", { class: "quiet end" }, index >= 0 && `${index + 1} of ${count}`),
-      button("Previous", "P", () => this.step("previous"), { disabled: previous == null }),
-      button("Next", "N", () => this.step("next"), { disabled: next == null }),
+      this.marks,
+      h("span", { class: "quiet end" }, around.index >= 0 && `${around.index + 1} of ${around.count}`),
+      stepper("Previous", "previous"),
+      stepper("Next", "next"),
       button("Print", null, () => print()),
     );
-    if (this.viewer) this.viewer.flags = subject.flags ?? [];
-    this.panel.render(subject, this.viewer);
+  }
+
+  render() {
+    const { subject } = this;
+    // Flags and curves belong to the slices that were segmented, and not to a reslice.
+    const viewer = this.place.reslice ? undefined : this.viewer;
+    const kind = h("span", { class: "quiet" }, subject.kind && `${subject.kind} · `, "contours: ");
+    fill(this.marks, kind, badge(subject.status), reviewBadges(subject));
+    if (viewer) viewer.flags = subject.flags ?? [];
+    this.panel.render(subject, viewer);
   }
 
   followViewer() {
     const { viewer } = this;
     if (!viewer) return;
-    this.panel.follow(viewer);
+    if (!this.place.reslice) this.panel.follow(viewer);
     // Browsers limit how often the address may change.
     clearTimeout(this.#addressTimer);
     this.#addressTimer = setTimeout(() => this.rememberPlace(viewer), 150);
@@ -138,6 +155,11 @@ export class CaseScreen {
     return name != null;
   }
 
+  filterList() {
+    this.app.go({ view: "list" });
+    focusOn(this.app.main, "#filter");
+  }
+
   nextFlag() {
     const links = this.panel.flags.querySelectorAll("button");
     links[this.#flagsSeen++ % links.length]?.click();
@@ -148,6 +170,7 @@ export class CaseScreen {
     return [
       ["N P", "Next or previous case", { n: () => this.step("next"), p: () => this.step("previous") }],
       ["Esc", "Back to the list", { Escape: () => this.app.go({ view: "list" }) }],
+      ["/", "Filter the list", { "/": () => this.filterList() }],
       ["G", "Go to the next flag", { g: () => this.nextFlag() }],
       ...(this.viewer?.keys ?? []),
     ];

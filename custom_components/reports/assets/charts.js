@@ -1,7 +1,8 @@
 // Charts, as SVG.
 
 import { clamp, range } from "./arithmetic.js";
-import { fill, h, svg, titled } from "./dom.js";
+import { button, fill, h, svg, titled } from "./dom.js";
+import { saveChart } from "./saving.js";
 
 /** @import { Column, Group, Subject } from "./content.js" */
 /** @typedef {{left: number, right: number, top: number, bottom: number}} Area */
@@ -130,5 +131,8 @@ export function groupChart(column, groups, cohort, open) {
     ];
   });
   const chart = svg("svg", { viewBox: "0 0 360 174", role: "img", "aria-label": column.title }, lines, drawn);
-  return h("figure", { class: "card" }, h("figcaption", {}, h("span", {}, titled(column))), chart);
+  const save = button("Save", null, () => saveChart(column, chart), {
+    "aria-label": `Save the plot of ${column.title}`,
+  });
+  return h("figure", { class: "card" }, h("figcaption", {}, h("span", {}, titled(column)), save), chart);
 }

@@ -1,6 +1,7 @@
 // Finding, filtering and sorting the cohort's subjects.
 
 /** @import { CohortContent, Subject } from "./content.js" */
+/** @import { Place } from "./page.js" */
 
 export const WORST_FIRST = ["failed", "missing", "check", "ok"];
 export const NAMES = new Intl.Collator("en", { numeric: true });
@@ -21,11 +22,6 @@ export class Cohort {
     this.subjects = content.subjects;
   }
 
-  /** The columns in which some subject has a value. */
-  get held() {
-    return this.content.columns.filter((column) => this.subjects.some((one) => one.values[column.key] != null));
-  }
-
   /**
    * Take a subject's newer state. Its name, and whether its weights are older, follow from the cohort as a whole.
    * @param {Subject} newer
@@ -44,8 +40,22 @@ export class Cohort {
     return byCase ?? this.subjects.find((subject) => subject.name === name);
   }
 
-  /** Filter and sort. `sort` is a column's key, prefixed with a minus for descending order; blanks always come last. */
-  listed(filter = "", sort = "") {
+  /**
+   * Give the subjects of an evaluation that agree least with their references.
+   * @param {number} count
+   */
+  leastAgreeing(count) {
+    return this.listed({ sort: "dice" })
+      .filter((one) => one.values.dice != null)
+      .slice(0, count);
+  }
+
+  /**
+   * Filter by words and by a mark, and sort. `sort` is a column's key, prefixed with a minus for descending order;
+   * blanks always come last.
+   * @param {Place} place
+   */
+  listed({ filter = "", only, kind, sort = "" }) {
     const words = filter.toLowerCase().split(/\s+/).filter(Boolean);
     const [key, sign] = [sort.replace(/^-/, "") || "status", sort.startsWith("-") ? -1 : 1];
     const value = SORT_KEYS.get(key) ?? ((one) => one.values[key]);
@@ -60,9 +70,18 @@ export class Cohort {
     /** @param {Subject} one */
     const confidence = (one) => Number(one.values.confidence ?? 1);
     return this.subjects
-      .filter((subject) => !words.length || matches(subject, words))
+      .filter((one) => (!only || marksOf(one).includes(only)) && (!kind || one.kind === kind))
+      .filter((one) => !words.length || matches(one, words))
       .sort((a, b) => compare(value(a), value(b)) || confidence(a) - confidence(b) || NAMES.compare(a.name, b.name));
   }
+}
+
+/**
+ * Give the words that a subject can be picked by.
+ * @param {Subject} subject
+ */
+export function marksOf({ status, verdict, lapsed, corrected }) {
+  return [status, verdict ?? "unreviewed", lapsed && "lapsed", corrected && "corrected"];
 }
 
 /**
@@ -70,8 +89,8 @@ export class Cohort {
  * @param {string[]} words
  */
 function matches(subject, words) {
-  const { name, rows, status, verdict, corrected, older, note, listed } = subject;
-  const marks = [status, verdict ?? "unreviewed", corrected && "corrected", older && "older weights"];
+  const { name, rows, kind, older, note, listed } = subject;
+  const marks = [...marksOf(subject), kind, older && "older weights"];
   const texts = [name, ...rows.map((row) => row.name), ...marks, note, ...Object.values(listed ?? {})];
   const text = texts.filter(Boolean).join(" ").toLowerCase();
   return words.every((word) => text.includes(word));

@@ -14,6 +14,7 @@ export interface CohortContent {
   group_by: string | null;
   columns: Column[];
   structures: Structure[];
+  scar_structures: Structure[];
   notes: string[];
   evaluation: TestSet[];
 }
@@ -22,15 +23,26 @@ export interface CohortContent {
 export interface Subject {
   name: string;
   status: Status;
+  /** What kind of scan it is, in words. */
+  kind?: string;
   rows: Row[];
   values: Values;
   flags?: Flag[];
   /** The manifest's cells. */
   listed?: Record<string, string>;
   verdict?: Verdict;
+  /** It was accepted, and its numbers have changed since. */
+  lapsed?: boolean;
   note?: string;
   corrected?: boolean;
   older?: boolean;
+  /** The reference ranges by column, the columns that lie outside theirs, and why there are none. */
+  ranges?: Record<string, [low: number, high: number] | undefined>;
+  outside_range?: string[];
+  no_range?: string;
+  /** In an evaluation: each structure's Dice, and the reference's values by column. */
+  dice?: Record<string, number | undefined>;
+  reference?: Values;
 }
 
 export type Values = Record<string, number | string | undefined>;
@@ -75,6 +87,9 @@ export interface Column {
   digits?: number;
   /** The list shows it. */
   listed?: boolean;
+  group?: string;
+  /** The key of a column that says the same, where it has one. */
+  same_as?: string | null;
 }
 
 export interface Structure {
@@ -82,6 +97,8 @@ export interface Structure {
   key: string;
   title: string;
   colour: string;
+  /** Its value is one of the scar's labels, and not of the mask's. */
+  scar?: boolean;
 }
 
 /** Subjects are given by their index in the cohort. */
@@ -121,6 +138,20 @@ export interface PackedMask extends PackedLabels {
   /** The frames that are measured, under ED and ES; or the only frame, under no name. */
   phases: Record<string, number>;
   slices_ml: Record<string, number[][] | undefined>;
+  /** Packed like the labels, if scar was sought. */
+  scar?: string | null;
+  display?: Display;
+}
+
+/** How to turn a slice into the usual view. See anatomy/usual_view.py. */
+export interface Display {
+  /** From the slice's axes to the screen's, in the order of a DOMMatrix. */
+  matrix: number[];
+  /** What lies to the left, at the top, to the right and at the bottom. Empty where unknown. */
+  sides: string[];
+  note: string;
+  /** Equal for stacks on one grid. */
+  axes: number[];
 }
 
 /** `Layer.described` in writers/sheets.py. */
@@ -133,11 +164,28 @@ export interface LayerContent {
   sheets: string[];
 }
 
+/** writers/long_axes.py. */
+export interface LongAxisContent extends LayerContent {
+  /** Three rows that take a pixel's (u, v, 1) to its x and y in a short-axis slice, and to its depth. */
+  stack_from_pixel: number[][];
+  centre: Point;
+  extent_mm: number;
+}
+
+export interface LongAxesContent {
+  planes: LongAxisContent[];
+  /** Of each short-axis slice. */
+  depths: number[];
+}
+
+/** What a case has beside its image, by name. */
+export type Layers = { long_axes: LongAxesContent } & Record<string, LayerContent>;
+
 /** All that the viewer needs of a case. */
 export interface ScanContent {
   mask: PackedMask;
   image: LayerContent | null;
   reference: PackedLabels | null;
-  /** The names of the maps and the reslice. */
+  /** The names of the maps, the reslice and the long axes. */
   layers: string[];
 }

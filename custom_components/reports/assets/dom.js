@@ -1,6 +1,6 @@
 // Building elements. Text only ever enters as a text node or an attribute's value, so a name cannot become markup.
 
-/** @import { Column } from "./content.js" */
+/** @import { Column, Subject } from "./content.js" */
 /** @import { Attributes, Child } from "./page.js" */
 
 /**
@@ -133,6 +133,16 @@ export function picture(src, name) {
 /** @param {string | false | undefined} word */
 export function badge(word) {
   return word && h("span", { class: `badge ${word}` }, word);
+}
+
+/** @param {Subject} subject */
+export function reviewBadges({ verdict, lapsed, corrected }) {
+  const title = "It was accepted, and its numbers have changed since";
+  return [
+    badge(verdict),
+    lapsed && h("span", { class: "badge lapsed", title }, "lapsed"),
+    badge(corrected && "corrected"),
+  ];
 }
 
 /** @param {number | string | null | undefined} value */

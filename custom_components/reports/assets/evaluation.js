@@ -2,6 +2,7 @@
 
 import { counted, formatted, h, picture, titled } from "./dom.js";
 
+/** @import { App } from "./app.js" */
 /** @import { Column, TestSet } from "./content.js" */
 /** @import { Source } from "./page.js" */
 
@@ -15,6 +16,28 @@ const SCORES = [
   { key: "ef_error_points", title: "EF error", unit: "points" },
   { key: "empty_masks", title: "Empty masks", digits: 0 },
 ];
+
+const WORST_CASES = 5;
+
+/**
+ * Say how well each test set agrees with its references, and link to the cases that agree least.
+ * @param {App} app
+ */
+export function agreementOf(app) {
+  const sets = app.cohort.content.evaluation.map(({ name, summary, structures }) => {
+    const dice = structures.map((key) => `${key.toUpperCase()} ${formatted(summary[key].dice, 3)}`).join(", ");
+    const points = summary.lv?.ef_error_points;
+    const ef = points != null && ` The LV EF differs by ${formatted(points)} points on average.`;
+    return h("p", {}, h("strong", {}, `Agreement with the reference (${name}):`), ` Dice ${dice}.`, ef);
+  });
+  const worst = app.cohort
+    .leastAgreeing(WORST_CASES)
+    .map(({ name, rows, values }) => [
+      " ",
+      h("a", { href: app.addressOf({ case: rows[0].name }) }, `${name} (${formatted(values.dice, 3)})`),
+    ]);
+  return h("div", { id: "agreement" }, sets, worst.length > 0 && h("p", {}, "Lowest Dice:", worst));
+}
 
 /**
  * @param {TestSet} set

@@ -5,6 +5,23 @@ import { contextOf, h } from "./dom.js";
 
 /** @import { LayerContent } from "./content.js" */
 
+const RETRIES_MS = [200, 1000];
+
+/**
+ * @param {string} src
+ * @returns {Promise<HTMLImageElement>}
+ */
+async function loadedImage(src, retriesMs = RETRIES_MS) {
+  const image = new Image();
+  const isThere = await new Promise((resolve) => {
+    Object.assign(image, { onload: () => resolve(true), onerror: () => resolve(false), src });
+  });
+  if (isThere) return image;
+  if (!retriesMs.length) throw new Error("An image could not be loaded.");
+  await new Promise((resolve) => setTimeout(resolve, retriesMs[0]));
+  return loadedImage(src, retriesMs.slice(1));
+}
+
 export class Layer {
   /** @type {(Uint8Array | undefined)[]} */
   #slices = [];
@@ -24,17 +41,22 @@ export class Layer {
   /** @param {number} z */
   async load(z) {
     if (z in this.content.sheets) this.#loading[z] ??= this.#decode(z);
-    await this.#loading[z];
+    try {
+      await this.#loading[z];
+    } catch (error) {
+      this.#loading[z] = undefined;
+      throw error;
+    }
+  }
+
+  /** @param {number} z */
+  isLoaded(z) {
+    return Boolean(this.#slices[z]);
   }
 
   /** @param {number} z */
   async #decode(z) {
-    const image = new Image();
-    await new Promise((resolve, reject) => {
-      image.onload = resolve;
-      image.onerror = () => reject(new Error(`The image of slice ${z} could not be loaded.`));
-      image.src = this.content.sheets[z];
-    });
+    const image = await loadedImage(this.content.sheets[z]);
     const canvas = h("canvas", { width: image.width, height: image.height });
     const context = contextOf(canvas, { willReadFrequently: true });
     context.drawImage(image, 0, 0);

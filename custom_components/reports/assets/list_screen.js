@@ -1,8 +1,10 @@
 // The list of subjects. Rows are added as the reader scrolls, so a large cohort opens as fast as a small one.
 
 import { clamp } from "./arithmetic.js";
-import { WORST_FIRST } from "./cohort.js";
-import { badge, counted, fill, focusOn, formatted, h, titled } from "./dom.js";
+import { marksOf, WORST_FIRST } from "./cohort.js";
+import { badge, button, counted, fill, focusOn, h, reviewBadges, titled } from "./dom.js";
+import { agreementOf } from "./evaluation.js";
+import { markedValue } from "./measures.js";
 
 /** @import { App } from "./app.js" */
 /** @import { Column, Subject } from "./content.js" */
@@ -12,10 +14,15 @@ const ROWS_AT_ONCE = 100;
 /** @type {Record<string, string>} */
 const STATUS_WORDS = { failed: "failed", missing: "not segmented yet", check: "to check", ok: "ok" };
 
+const REVIEW_MARKS = ["accepted", "rejected", "lapsed", "corrected", "unreviewed"];
+const INTRODUCTION =
+  "The measures come from contours that a neural network drew. “ok” means that the contours passed the automatic " +
+  "checks, and “check” that someone should look at them. Neither says anything about the patient's health.";
+
 export class ListScreen {
   head = h("tr");
   body = h("tbody");
-  tally = h("p", { id: "tally" });
+  tally = h("div", { id: "tally", class: "bar tools" });
   remarks = h("div");
   /** @type {Subject[]} */
   subjects = [];
@@ -48,7 +55,7 @@ export class ListScreen {
     const table = h("table", { id: "cohort" }, h("thead", {}, this.head), this.body);
     this.scroller = h("div", { class: "scroller", onscroll: () => this.extendNearEnd() }, table);
     const bar = h("div", { class: "bar" }, this.search, this.tally);
-    this.node = h("section", { id: "list" }, bar, this.remarks, this.scroller);
+    this.node = h("section", { id: "list" }, this.introduction(), bar, this.remarks, this.scroller);
     this.place = place;
     addEventListener("beforeprint", this.showAll);
     this.render();
@@ -78,10 +85,11 @@ export class ListScreen {
 
   render(count = ROWS_AT_ONCE) {
     const { cohort } = this.app;
-    this.subjects = cohort.listed(this.place.filter, this.place.sort);
-    this.columns = cohort.held.filter((column) => column.listed);
+    this.subjects = cohort.listed(this.place);
+    const isHeld = (/** @type {Column} */ { key }) => this.subjects.some((one) => one.values[key] != null);
+    this.columns = cohort.content.columns.filter((column) => column.listed && isHeld(column));
     const numbers = this.columns.map((column) => this.header(column.key, titled(column), "number"));
-    const texts = [this.header("name", "Case"), this.header("status", "Status"), this.header("verdict", "Review")];
+    const texts = [this.header("name", "Case"), this.header("status", "Contours"), this.header("verdict", "Review")];
     fill(this.head, texts, numbers, h("th", {}, "To look at"));
     fill(this.body);
     this.extend(count);
@@ -104,14 +112,36 @@ export class ListScreen {
     return h("th", { class: kind, "aria-sort": order }, h("button", { type: "button", onclick }, title));
   }
 
+  introduction() {
+    const { app } = this;
+    const agreement = app.cohort.content.evaluation.length > 0 && agreementOf(app);
+    return h("header", {}, h("h1", {}, app.title), h("p", { class: "quiet" }, INTRODUCTION), agreement);
+  }
+
+  /** Count the subjects by status, review and kind. A click on a count shows only those. */
   tallies() {
     const all = this.app.cohort.subjects;
-    const each = [...WORST_FIRST, "accepted", "rejected"].map((kind) => {
-      const count = all.filter((one) => one.status === kind || one.verdict === kind).length;
-      return count > 0 && h("span", { class: kind }, `${count} ${STATUS_WORDS[kind] ?? kind}`);
+    /** @type {(key: string, word: string, count: number) => Child} */
+    const chip = (key, word, count) => {
+      const [id, isOn] = [`only-${word.replace(/\W/g, "-")}`, this.place[key] === word];
+      /** @param {MouseEvent} event */
+      const toggle = (event) => {
+        this.change({ [key]: isOn ? "" : word });
+        if (!event.detail) focusOn(this.tally, `#${id}`);
+      };
+      const attributes = { id, class: key === "only" && word, "aria-pressed": String(isOn) };
+      return (count > 0 || isOn) && button(`${count} ${STATUS_WORDS[word] ?? word}`, null, toggle, attributes);
+    };
+    const marks = all.flatMap(marksOf);
+    const byMark = [...WORST_FIRST, ...REVIEW_MARKS].map((word) => {
+      const count = marks.filter((mark) => mark === word).length;
+      return chip("only", word, word === "unreviewed" && count === all.length ? 0 : count);
     });
+    const kinds = [...new Set(all.flatMap((one) => one.kind ?? []))].sort();
+    const byKind = kinds.map((kind) => chip("kind", kind, all.filter((one) => one.kind === kind).length));
     const shown = this.subjects.length < all.length ? `${this.subjects.length} of ` : "";
-    return [h("strong", {}, shown + counted(all.length, "subject")), each];
+    const total = h("strong", {}, shown + counted(all.length, "subject"));
+    return [total, byMark, (kinds.length > 1 || Boolean(this.place.kind)) && [h("span", { class: "gap" }), byKind]];
   }
 
   remarksOnCohort() {
@@ -146,13 +176,15 @@ export class ListScreen {
     const link = h("a", { href: this.app.addressOf({ case: name }), "data-case": name }, subject.name);
     const problems = [...subject.rows.map((row) => row.cause), ...(subject.flags ?? []).map((flag) => flag.text)];
     const remark = [subject.older && "Older weights.", subject.note, ...problems].filter(Boolean).join(" ");
+    /** @param {Column} column */
+    const isShown = ({ key, same_as }) => subject.values[key] != null && !(same_as && subject.values[same_as] != null);
     return h(
       "tr",
       { onclick: (/** @type {Event} */ event) => event.target !== link && this.app.go({ case: name }) },
       h("td", { class: "name" }, link),
       h("td", {}, badge(subject.status)),
-      h("td", {}, badge(subject.verdict), badge(subject.corrected && "corrected")),
-      this.columns.map((column) => h("td", { class: "number" }, formatted(subject.values[column.key], column.digits))),
+      h("td", {}, reviewBadges(subject)),
+      this.columns.map((column) => h("td", { class: "number" }, isShown(column) && markedValue(subject, column))),
       h("td", { class: "remark", title: remark }, remark),
     );
   }

@@ -12,9 +12,21 @@ async function inflated(packed) {
 }
 
 export class Mask {
+  /**
+   * The scar's labels on the same grid, if any was sought.
+   * @type {Mask | null}
+   */
+  scar = null;
+
   /** @param {PackedLabels & Partial<PackedMask>} content */
   static async of(content) {
-    return new Mask(content, await inflated(content.labels));
+    const { box, order, frames, labels, scar } = content;
+    const mask = new Mask(
+      content,
+      labels ? await inflated(labels) : new Uint8Array(box[2] * box[3] * order.length * frames),
+    );
+    if (scar) mask.scar = new Mask(content, await inflated(scar));
+    return mask;
   }
 
   /**
@@ -39,6 +51,20 @@ export class Mask {
     const [size, place] = [this.box[2] * this.box[3], this.order.indexOf(z)];
     const start = (frame * this.order.length + place) * size;
     return place < 0 ? new Uint8Array(size) : this.labels.subarray(start, start + size);
+  }
+
+  /**
+   * Give a function from a point of the whole slice to its label.
+   * @param {number} z
+   * @param {number} frame
+   * @returns {(x: number, y: number) => number}
+   */
+  sampler(z, frame) {
+    const [plane, [left, top, width, height]] = [this.plane(z, frame), this.box];
+    return (x, y) => {
+      const [column, row] = [Math.floor(x) - left, Math.floor(y) - top];
+      return column >= 0 && row >= 0 && column < width && row < height ? plane[row * width + column] : 0;
+    };
   }
 
   /**

@@ -32,6 +32,15 @@ class FolderSource {
     return image && mask && { image, mask, reference, layers };
   }
 
+  /** @param {Row} row */
+  async openReslice(row) {
+    const [image, mask] = await Promise.all(["view_sax.js", "contours_sax.js"].map((name) => this.#load(row, name)));
+    if (!image) return null;
+    // Release 0.3.0 wrote no contours for it.
+    const blank = { ...image, order: [...image.sheets.keys()], labels: "", phases: { "": 0 } };
+    return { image, mask: mask ?? blank, reference: null, layers: [] };
+  }
+
   /**
    * @param {Row} row
    * @param {string} name

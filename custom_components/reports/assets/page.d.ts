@@ -1,6 +1,6 @@
 // How the parts of a page fit together.
 
-import type { CohortContent, LayerContent, Row, ScanContent } from "./content.js";
+import type { CohortContent, Layers, Row, ScanContent } from "./content.js";
 
 /** Where a page gets its data: the folder that it lies in, or the review server. */
 export interface Source {
@@ -9,7 +9,9 @@ export interface Source {
   file(name: string): string;
   picture(row: Row, suffix: string, version?: string): string;
   open(row: Row): Promise<ScanContent | null>;
-  layer(row: Row, name: string): Promise<LayerContent>;
+  /** Give the short-axis stack that was cut from an axial case. */
+  openReslice(row: Row): Promise<ScanContent | null>;
+  layer<Name extends string>(row: Row, name: Name): Promise<Layers[Name]>;
   /** Give the cohort as it is now, if it may have changed. */
   refresh(): Promise<CohortContent | null>;
 }

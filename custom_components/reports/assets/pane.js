@@ -4,17 +4,22 @@ import { contextOf, fill, h } from "./dom.js";
 import { HEAT } from "./layer.js";
 import { pathOf } from "./mask.js";
 
-/** @import { Point } from "./content.js" */
-/** @import { Mask } from "./mask.js" */
+/** @import { Point, Structure } from "./content.js" */
 /** @import { Scan } from "./scan.js" */
 /** @import { Look } from "./viewer.js" */
 
 const SCALE_BAR_MM = 20;
+const EDGES = ["left", "top", "right", "bottom"];
+export const REFERENCE_COLOUR = "#ffe9a8";
+
+/** @type {Record<string, string | undefined>} */
+const ENCLOSED = { myo: "lv", infarct: "no_reflow" };
 
 export class Pane {
   canvas = h("canvas", { role: "img" });
   caption = h("figcaption");
-  node = h("figure", { class: "pane" }, this.canvas, this.caption);
+  notice = h("p", { class: "notice" });
+  node = h("figure", { class: "pane" }, this.canvas, this.caption, this.notice);
 
   /**
    * @param {Scan} scan
@@ -26,6 +31,8 @@ export class Pane {
     this.phase = phase;
     this.look = look;
     this.frame = this.home;
+    const sides = scan.display.sides.map((text, edge) => h("span", { class: `side ${EDGES[edge]}` }, text || "?"));
+    this.node.append(...sides);
   }
 
   /**
@@ -36,16 +43,36 @@ export class Pane {
     return this.scan.mask.phases[this.phase] ?? 0;
   }
 
+  /** How many of the canvas's pixels show a millimetre. */
+  get pixelsPerMm() {
+    return (Math.min(this.canvas.width, this.canvas.height) * this.look.zoom) / this.look.extentMm;
+  }
+
+  /**
+   * Give a structure's outlines. That of the wall is the epicardium, and that of an infarct includes its no-reflow.
+   * @param {Structure} structure
+   * @param {number} z
+   * @param {number} frame
+   */
+  contourOf({ key, value, scar }, z, frame, mask = this.scan.mask) {
+    const inside = this.look.structures.filter((one) => one.key === ENCLOSED[key]).map((one) => one.value);
+    return (scar ? mask.scar : mask)?.outlines(z, frame, [value, ...inside]) ?? [];
+  }
+
   /**
    * Give the matrix from the slice's pixels to a canvas's.
    * @param {HTMLCanvasElement} canvas
    * @param {Pick<Look, "zoom" | "pan">} look
    */
   matrix(canvas = this.canvas, { zoom, pan } = this.look) {
-    const { centreMm, mask } = this.scan;
+    const { centreMm, mask, display } = this.scan;
     const scale = (Math.min(canvas.width, canvas.height) * zoom) / this.look.extentMm;
-    const [x, y] = [canvas.width, canvas.height].map((side, axis) => side / 2 - scale * (centreMm[axis] + pan[axis]));
-    return new DOMMatrix([scale * mask.pixelMm[0], 0, 0, scale * mask.pixelMm[1], x, y]);
+    return new DOMMatrix()
+      .translate(canvas.width / 2, canvas.height / 2)
+      .multiply(new DOMMatrix([...display.matrix, 0, 0]))
+      .scale(scale)
+      .translate(-centreMm[0] - pan[0], -centreMm[1] - pan[1])
+      .scale(...mask.pixelMm);
   }
 
   /**
@@ -64,6 +91,8 @@ export class Pane {
     const phase = scan.row.phase ?? scan.mask.phaseAt(this.frame);
     const place = [`slice ${z}`, scan.mask.frames > 1 && `frame ${this.frame}`, scan.row.phase && scan.row.name];
     fill(this.caption, phase && h("strong", {}, phase), place.filter(Boolean).join(" · "));
+    const lacksReference = this.look.reference && scan.reference && !scan.reference.plane(z, this.frame).some(Boolean);
+    fill(this.notice, lacksReference && "The reference has no contour here.");
     canvas.setAttribute("aria-label", [phase, ...place].filter(Boolean).join(", "));
   }
 
@@ -88,20 +117,14 @@ export class Pane {
     scan.image?.draw(context, z, frame, look.grey);
     scan.maps.get(look.map)?.draw(context, z, frame, HEAT);
     context.resetTransform();
-    /**
-     * @param {Mask} mask
-     * @param {number} value
-     * @param {string} colour
-     * @param {number[]} dashes
-     */
-    const stroke = (mask, value, colour, dashes) => {
-      Object.assign(context, { strokeStyle: colour, lineWidth, lineJoin: "round" }).setLineDash(dashes);
-      context.stroke(pathOf(mask.outlines(z, frame, [value]), matrix));
-    };
-    if (look.contours) for (const { value, colour } of look.structures) stroke(scan.mask, value, colour, []);
+    Object.assign(context, { lineWidth, lineJoin: "round" });
+    for (const structure of look.contours ? look.structures : []) {
+      context.strokeStyle = structure.colour;
+      context.stroke(pathOf(this.contourOf(structure, z, frame), matrix));
+    }
     if (look.reference && scan.reference) {
-      const dashes = [2 * lineWidth, 3 * lineWidth];
-      for (const { value } of look.structures) stroke(scan.reference, value, "#ffe9a8", dashes);
+      Object.assign(context, { strokeStyle: REFERENCE_COLOUR }).setLineDash([2 * lineWidth, 3 * lineWidth]);
+      for (const one of look.structures) context.stroke(pathOf(this.contourOf(one, z, frame, scan.reference), matrix));
     }
     context.setLineDash([]);
     return context;
@@ -110,7 +133,7 @@ export class Pane {
   /** @param {CanvasRenderingContext2D} context */
   drawScaleBar(context) {
     const [unit, { width, height }] = [devicePixelRatio, this.canvas];
-    const length = (SCALE_BAR_MM * Math.min(width, height) * this.look.zoom) / this.look.extentMm;
+    const length = SCALE_BAR_MM * this.pixelsPerMm;
     const backing = Math.max(length, 40 * unit);
     context.fillStyle = "#0009";
     context.fillRect(width - 18 * unit - backing, height - 31 * unit, backing + 12 * unit, 25 * unit);

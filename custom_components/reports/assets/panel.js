@@ -1,18 +1,19 @@
 // What is said about a subject beside its images: flags, curves, every measure, and its pictures.
 
 import { volumeChart } from "./charts.js";
-import { button, fill, formatted, h, picture, titled } from "./dom.js";
+import { button, fill, h, picture } from "./dom.js";
 import { worstSlice } from "./mask.js";
+import { headlinesOf, measuresOf } from "./measures.js";
 
 /** @import { App } from "./app.js" */
-/** @import { Column, Row, Spot, Subject } from "./content.js" */
-/** @import { Child } from "./page.js" */
+/** @import { Row, Spot, Subject } from "./content.js" */
 /** @import { Viewer } from "./viewer.js" */
 
-const HEADLINES = 3;
+const ABOUT_THE_STATUS = "The status is about the contours, and says nothing about the patient's health.";
 
 export class Panel {
   headlines = h("div", { id: "headlines" });
+  about = h("p", { id: "about", class: "quiet" });
   flags = h("div", { id: "flags" });
   charts = h("div", { id: "charts" });
   measures = h("div", { id: "measures" });
@@ -29,7 +30,7 @@ export class Panel {
   /** @param {App} app */
   constructor(app) {
     this.app = app;
-    const parts = [this.headlines, this.flags, this.charts, this.measures, this.pictures, this.origin];
+    const parts = [this.headlines, this.about, this.flags, this.charts, this.measures, this.pictures, this.origin];
     this.node = h("div", { id: "panel", tabindex: 0 }, parts);
   }
 
@@ -39,26 +40,12 @@ export class Panel {
    * @param {Viewer} [viewer]
    */
   render(subject, viewer) {
-    const values = subject.rows.find((row) => row.values)?.values ?? subject.values;
-    const columns = this.app.cohort.content.columns.filter((column) => values[column.key] != null);
-    /** @param {Column} column */
-    const value = (column) => formatted(values[column.key], column.digits);
-    const headlines = columns
-      .filter((column) => column.listed)
-      .sort((a, b) => Number(b.unit === "%") - Number(a.unit === "%"))
-      .slice(0, HEADLINES)
-      .map((one) => h("div", { "data-key": one.key }, h("span", {}, titled(one)), h("strong", {}, value(one))));
-    fill(this.headlines, headlines);
+    const { columns, structures } = this.app.cohort.content;
+    const drawn = subject.corrected ? "Drawn automatically, and corrected by a reader." : "The contours are automatic.";
+    fill(this.headlines, headlinesOf(subject, columns));
+    fill(this.about, this.headlines.hasChildNodes() && `${drawn} ${ABOUT_THE_STATUS}`);
     fill(this.flags, this.remarks(subject, viewer));
-    /**
-     * @param {Child} title
-     * @param {string} text
-     * @param {string} [key]
-     */
-    const entry = (title, text, key) => h("div", { "data-key": key }, h("dt", {}, title), h("dd", {}, text));
-    const measured = columns.map((column) => entry(titled(column), value(column), column.key));
-    const listed = Object.entries(subject.listed ?? {}).map(([name, text]) => entry(name, text));
-    fill(this.measures, h("dl", {}, measured, listed));
+    fill(this.measures, measuresOf(subject, columns, structures));
     fill(this.origin, originOf(subject.rows[0]));
     this.#plotted = undefined;
     if (!viewer) this.plotStored(subject);
@@ -77,20 +64,22 @@ export class Panel {
     const link = (spot, text, kind) =>
       button(text, null, () => viewer?.showSpot(spot), { class: `remark link ${kind}` });
     const raised = flags.map((flag) => {
-      const phase = flag.slice != null && rows[flag.member].phase;
-      if (!viewer || (flag.slice ?? flag.frame) == null) return h("p", { class: "remark flag" }, flag.text);
-      return link(flag, phase ? `${phase}: ${flag.text}` : flag.text, "flag");
+      const hasPlace = (flag.slice ?? flag.frame) != null || viewer?.scans.length === 2;
+      return viewer && hasPlace ? link(flag, flag.text, "flag") : h("p", { class: "remark flag" }, flag.text);
     });
     const [worst] = (viewer?.scans ?? [])
       .flatMap(({ mask, reference }, member) => (reference ? { ...worstSlice(mask, reference), member } : []))
       .filter((spot) => spot.pixels)
       .sort((a, b) => b.pixels - a.pixels);
     const when = worst && (rows[worst.member].phase ?? (viewer?.frames !== 1 && `frame ${worst.frame}`));
+    const isEmpty = worst && !viewer?.scans[worst.member].reference?.plane(worst.slice, worst.frame).some(Boolean);
+    const furthest =
+      worst && `slice ${worst.slice}${when ? ` (${when})` : ""}${isEmpty ? ", which it leaves empty" : ""}`;
     const notes = new Set([...rows.flatMap((row) => row.notes ?? []), ...(note ? [`Note: ${note}`] : [])]);
     return [
       rows.map((row) => row.cause && h("p", { class: "remark cause" }, row.cause)),
       raised,
-      worst && link(worst, `Furthest from the reference: slice ${worst.slice}${when ? ` (${when})` : ""}.`, "worst"),
+      worst && link(worst, `Furthest from the reference: ${furthest}.`, "worst"),
       [...notes].map((text) => h("p", { class: "remark" }, text)),
     ];
   }
@@ -101,8 +90,10 @@ export class Panel {
    * @param {string} [version] makes the browser load pictures that have been drawn again.
    */
   showPictures(rows, endings, version) {
+    // The halves of a pair have the same bullseyes.
     const pictures = rows.map((row) =>
       (row.files ?? [])
+        .filter((name) => !(name === "bullseye.png" && row.phase === "ES"))
         .filter((name) => endings.some((ending) => name.endsWith(ending)))
         .map((name) => picture(this.app.source.picture(row, name, version), name)),
     );

@@ -4,7 +4,18 @@ import { pointOf } from "./arithmetic.js";
 import { Layer } from "./layer.js";
 import { Mask } from "./mask.js";
 
-/** @import { Point, Row, ScanContent } from "./content.js" */
+/** @import { Display, Point, Row, ScanContent } from "./content.js" */
+
+/**
+ * For data that an earlier release wrote.
+ * @type {Display}
+ */
+const AS_STORED = {
+  matrix: [1, 0, 0, 1],
+  sides: ["", "", "", ""],
+  note: "The sides are unknown, so the image may be turned or mirrored. Run the case again to find them.",
+  axes: [],
+};
 
 export class Scan {
   /** @type {Map<string, Layer>} */
@@ -39,16 +50,20 @@ export class Scan {
     this.reference = reference;
     this.image = content.image && new Layer(content.image);
     this.layers = content.layers;
+    // It stays while the case is open, so that no edit can turn the image under the reader's hand.
+    this.display = content.mask.display ?? AS_STORED;
   }
 }
 
 /**
- * Give each scan a centre, and return the size in mm that holds them all. Stacks on one grid share their centre.
+ * Give each scan a centre, and return the size in mm that holds them all. Stacks on one grid share their centre and their sides.
  * @param {Scan[]} scans
  */
 export function frameScans(scans) {
   const shared = scans.every(({ mask }) => String(mask.pixelMm) === String(scans[0].mask.pixelMm));
+  const { display } = scans.find((scan) => scan.display.sides.every(Boolean)) ?? scans[0];
   const sizes = scans.flatMap((scan) => {
+    if (String(scan.display.axes) === String(display.axes)) scan.display = display;
     const boxes = (shared ? scans : [scan]).flatMap(({ mask, reference }) => [mask.box, reference?.box ?? mask.box]);
     const spans = scan.mask.pixelMm.map((mm, axis) => [
       mm * Math.min(...boxes.map((box) => box[axis])),

@@ -2,8 +2,9 @@
 
 import { groupChart } from "./charts.js";
 import { NAMES } from "./cohort.js";
-import { counted, fill, focusOn, formatted, h, titled } from "./dom.js";
-import { evaluationOf } from "./evaluation.js";
+import { button, counted, fill, focusOn, formatted, h, titled } from "./dom.js";
+import { agreementOf, evaluationOf } from "./evaluation.js";
+import { saveTable } from "./saving.js";
 
 /** @import { App } from "./app.js" */
 /** @import { Column, Group } from "./content.js" */
@@ -64,10 +65,25 @@ export class SummaryScreen {
       ),
     );
     const choice = groupings.length > 0 && h("label", {}, "Group by ", select);
+    const save = button("Save table", null, () => saveTable(held, [...everyone, ...groups]));
+    const actions = h(
+      "span",
+      { class: "bar tools end" },
+      save,
+      button("Print", null, () => print()),
+    );
     fill(
       this.node,
+      evaluation.length > 0 && agreementOf(this.app),
       evaluation.map((set) => evaluationOf(set, this.app.source)),
-      h("div", { class: "bar" }, h("h2", {}, "Measures"), choice, h("p", { class: "quiet" }, this.whoCounts())),
+      h(
+        "div",
+        { class: "bar" },
+        h("h2", {}, "Measures"),
+        choice,
+        h("p", { class: "quiet" }, this.whoCounts()),
+        actions,
+      ),
       h("div", { class: "columns" }, this.table(held, [...everyone, ...groups]), h("div", { class: "plots" }, charts)),
     );
   }
@@ -86,12 +102,16 @@ export class SummaryScreen {
    * @param {Group[]} groups
    */
   table(columns, groups) {
-    const rows = columns.map((column) => {
+    const rows = columns.map((column, index) => {
       const onclick = () => this.change({ measure: column.key }, "[aria-pressed=true]");
       const pressed = String(column.key === this.place.measure);
       const plot = h("button", { type: "button", title: "Plot it", "aria-pressed": pressed, onclick }, titled(column));
       const cells = groups.map((group) => h("td", { class: "number" }, meanAndSpread(column, group)));
-      return h("tr", { "data-key": column.key }, h("th", { scope: "row" }, plot), cells);
+      const heading = h("tr", { class: "heading-row" }, h("th", { colspan: groups.length + 1 }, column.group));
+      return [
+        column.group !== columns[index - 1]?.group && heading,
+        h("tr", { "data-key": column.key }, h("th", { scope: "row" }, plot), cells),
+      ];
     });
     const heads = groups.map(({ name, patients }) =>
       h("th", { class: "number" }, name, h("small", {}, ` n = ${patients}`)),

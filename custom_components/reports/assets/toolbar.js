@@ -3,9 +3,11 @@
 import { clamp } from "./arithmetic.js";
 import { button, fill, h, relabel, setPressed } from "./dom.js";
 import { greyTable } from "./layer.js";
-import { RESLICE, showReslice } from "./reslice.js";
+import { LONG_AXES } from "./long_axes.js";
 
 /** @import { Viewer } from "./viewer.js" */
+
+const RESLICE = "sax";
 
 export class Toolbar {
   brightness = this.#slider("Brightness");
@@ -22,20 +24,28 @@ export class Toolbar {
     this.reference = button("Reference", "T", () => viewer.adjust({ reference: !look.reference }), {
       title: "The dashed contours",
     });
-    this.maps = ["", ...new Set(scans.flatMap((scan) => scan.layers).filter((name) => name !== RESLICE))];
+    this.longAxes = button("Long axis", "V", () => viewer.adjust({ longAxes: !look.longAxes }));
+    const layers = new Set(scans.flatMap((scan) => scan.layers));
+    // Scar is outlined with the contours, unless its data are of a release that had it only as a map.
+    const others = [RESLICE, LONG_AXES, scans[0].mask.scar && "scar"];
+    this.maps = ["", ...[...layers].filter((name) => !others.includes(name))];
     const options = this.maps.map((name) => h("option", { value: name }, name.replace(/^map_/, "") || "No map"));
     /** @type {HTMLSelectElement} */
     this.map = h("select", { id: "map", "aria-label": "Map", onchange: () => this.chooseMap(this.map.value) }, options);
-    const reslice = () => showReslice(viewer).catch((error) => viewer.app.complain(error));
+    const { app } = viewer;
+    const isReslice = Boolean(app.place.reslice);
+    const otherPlane = () => app.go({ case: app.place.case, reslice: isReslice ? "" : "1" });
     this.node = h(
       "div",
       { class: "bar tools" },
-      viewer.frames > 1 && [this.play, button("ED, ES", "H", () => viewer.showPhases())],
+      viewer.frames > 1 && [this.play, button("Show ED, ES", "H", () => viewer.showPhases())],
       viewer.panes.length > 1 && this.large,
       this.contours,
       scans.some((scan) => scan.reference) && this.reference,
       this.maps.length > 1 && [this.map, this.legend],
-      scans.some((scan) => scan.layers.includes(RESLICE)) && button("Short-axis reslice", null, reslice),
+      layers.has(LONG_AXES) && this.longAxes,
+      (isReslice || layers.has(RESLICE)) &&
+        button(isReslice ? "Back to the axial slices" : "Short-axis reslice", null, otherPlane),
       h("label", { class: "end", title: "Brightness" }, "☀", this.brightness),
       h("label", { title: "Contrast" }, "◐", this.contrast),
       button("−", null, () => this.zoom(0.8), { "aria-label": "Zoom out" }),
@@ -87,6 +97,7 @@ export class Toolbar {
     relabel(this.play, playing ? "Pause" : "Play");
     setPressed(this.large, stage.classList.contains("large"));
     setPressed(this.contours, look.contours);
+    setPressed(this.longAxes, look.longAxes);
     setPressed(this.reference, look.reference);
     this.map.value = this.maps.includes(look.map) ? look.map : "";
     const ends = pane.scan.maps.get(look.map)?.content.window.map((value) => String(+value.toPrecision(2)));

@@ -1,10 +1,11 @@
 // A subject's images: ED beside ES at one scale, each free to go to any frame.
 
 import { clamp } from "./arithmetic.js";
-import { fill, h } from "./dom.js";
+import { button, fill, h } from "./dom.js";
 import { attachGestures } from "./gestures.js";
 import { greyTable, Layer } from "./layer.js";
-import { Pane } from "./pane.js";
+import { LONG_AXES, LongAxes } from "./long_axes.js";
+import { Pane, REFERENCE_COLOUR } from "./pane.js";
 import { frameScans } from "./scan.js";
 import { Filmstrip, Timeline } from "./strips.js";
 import { Toolbar } from "./toolbar.js";
@@ -19,6 +20,7 @@ import { Toolbar } from "./toolbar.js";
  * @typedef {object} Look
  * @property {boolean} contours
  * @property {boolean} reference
+ * @property {boolean} longAxes
  * @property {string} map the name of the one that is laid over the image, if any.
  * @property {Structure[]} structures
  * @property {number} extentMm what a pane spans before any zoom.
@@ -30,7 +32,7 @@ import { Toolbar } from "./toolbar.js";
 
 const BEAT_MS = 1000;
 // How contours are shown is a habit of the reader's, so it lasts from case to case.
-const HABITS = { contours: true, reference: true, map: "" };
+const HABITS = { contours: true, reference: true, longAxes: true, map: "" };
 
 export class Viewer {
   /** The index of the pane that the keys act on. */
@@ -47,7 +49,13 @@ export class Viewer {
   /** Whether a drag belongs to a tool, and so does not pan. */
   isDrawing = false;
   stage = h("div", { id: "panes" });
+  images = h("div", { id: "images" }, this.stage);
+  trouble = h("div", { id: "trouble", class: "bar warning" });
   node = h("div", { id: "viewer" });
+  /** @type {LongAxes | undefined} */
+  longAxes;
+  /** When the first slice's image appeared. */
+  #shownAt = Infinity;
   #observer = new ResizeObserver(() => this.drawPanes());
   #closed = false;
   #thumbnailTimer = 0;
@@ -63,7 +71,8 @@ export class Viewer {
     this.onShow = onShow;
     this.order = scans[0].mask.order;
     this.frames = scans[0].mask.frames;
-    const { structures } = app.cohort.content;
+    const { content } = app.cohort;
+    const structures = [...content.structures, ...(scans[0].mask.scar ? content.scar_structures : [])];
     /** @type {Look} */
     this.look = { ...HABITS, structures, extentMm: frameScans(scans), zoom: 1, pan: [0, 0], grey: greyTable(0, 0) };
     this.panes = scans.flatMap((scan) =>
@@ -74,13 +83,37 @@ export class Viewer {
     this.timeline = new Timeline(this);
     this.toolbar = new Toolbar(this);
     this.stage.append(...this.panes.map((pane) => pane.node));
-    fill(this.node, this.toolbar.node, this.stage, this.frames > 1 && this.timeline.node, this.filmstrip.node);
+    const strips = [this.frames > 1 && this.timeline.node, this.filmstrip.node];
+    fill(this.node, this.toolbar.node, this.trouble, this.images, this.colourKey(), strips);
     for (const pane of this.panes) attachGestures(this, pane);
     this.#observer.observe(this.stage);
   }
 
   get pane() {
     return this.panes[this.active];
+  }
+
+  colourKey() {
+    /** @type {(title: string, colour: string, style?: string) => HTMLElement} */
+    const swatch = (title, colour, style = "solid") =>
+      h("span", {}, h("i", { style: `border-top: 2px ${style} ${colour}` }), title);
+    const { structures } = this.look;
+    const inOrder = [...structures.filter((one) => one.scar), ...structures.filter((one) => !one.scar).reverse()];
+    return h(
+      "div",
+      { id: "key" },
+      inOrder.map(({ title, colour }) => swatch(title, colour)),
+      this.scans.some((scan) => scan.reference) && swatch("Reference", REFERENCE_COLOUR, "dashed"),
+      h("span", { class: "end" }, this.scans[0].display.note),
+    );
+  }
+
+  /**
+   * Tell whether the images had appeared by a time, and the present slice has its own.
+   * @param {number} time
+   */
+  isShownSince(time) {
+    return this.#shownAt <= time && this.scans.every(({ image }) => image?.isLoaded(this.slice) ?? true);
   }
 
   /** Most errors lie at the base, so a short-axis stack opens on the first slice that the LV ever reaches. */
@@ -90,7 +123,7 @@ export class Viewer {
     return slices[this.scans[0].row.plane === "short-axis" && held.length ? 0 : slices.length >> 1];
   }
 
-  /** Load the slice that is shown, and then the others. */
+  /** Load the slice that is shown, and then all else. What fails can be asked for again. */
   async load() {
     const layers = this.scans.flatMap((scan) => [scan.image, scan.maps.get(this.look.map)]);
     /** @param {number} z */
@@ -98,13 +131,33 @@ export class Viewer {
       await Promise.all(layers.map((layer) => layer?.load(z)));
       this.filmstrip.draw(z);
       if (z === this.slice) this.drawPanes();
+      this.#shownAt = Math.min(this.#shownAt, performance.now());
+      this.node.dataset.loaded ??= "slice";
     };
-    await loadSlice(this.slice);
-    this.node.dataset.loaded ??= "slice";
+    fill(this.trouble);
+    const outcomes = await Promise.allSettled([loadSlice(this.slice), this.#loadLongAxes()]);
     for (let start = 0; start < this.order.length && !this.#closed; start += 3) {
-      await Promise.all(this.order.slice(start, start + 3).map(loadSlice));
+      outcomes.push(...(await Promise.allSettled(this.order.slice(start, start + 3).map(loadSlice))));
     }
-    this.node.dataset.loaded = "all";
+    if (outcomes.every((one) => one.status === "fulfilled")) this.node.dataset.loaded = "all";
+    else
+      fill(
+        this.trouble,
+        "Some images could not be loaded.",
+        button("Try again", null, () => this.load()),
+      );
+  }
+
+  async #loadLongAxes() {
+    const [{ row, layers }] = this.scans;
+    if (!layers.includes(LONG_AXES)) return;
+    const content = this.longAxes ? null : await this.app.source.layer(row, LONG_AXES);
+    if (content && !this.longAxes) {
+      this.longAxes = new LongAxes(this, content);
+      this.longAxes.node.hidden = !this.look.longAxes;
+      this.images.append(this.longAxes.node);
+    }
+    await this.longAxes?.load();
   }
 
   close() {
@@ -172,6 +225,7 @@ export class Viewer {
       if (frame === this.pane.frame) return;
       this.pane.frame = frame;
       this.pane.draw(this.slice);
+      this.longAxes?.draw();
       this.timeline.mark();
       this.onShow();
     };
@@ -194,8 +248,9 @@ export class Viewer {
    * @param {Partial<Look>} changes
    */
   adjust(changes) {
-    const { contours, reference, map } = Object.assign(this.look, changes);
-    Object.assign(HABITS, { contours, reference, map });
+    const { contours, reference, longAxes, map } = Object.assign(this.look, changes);
+    Object.assign(HABITS, { contours, reference, longAxes, map });
+    if (this.longAxes) this.longAxes.node.hidden = !longAxes;
     this.drawPanes();
     this.toolbar.mark();
     this.drawThumbnailsSoon();
@@ -210,7 +265,8 @@ export class Viewer {
   /** @param {string} name */
   async showMap(name) {
     for (const { row, layers, maps } of this.scans) {
-      if (layers.includes(name) && !maps.has(name)) maps.set(name, new Layer(await this.app.source.layer(row, name)));
+      if (this.toolbar.maps.includes(name) && layers.includes(name) && !maps.has(name))
+        maps.set(name, new Layer(await this.app.source.layer(row, name)));
     }
     this.adjust({ map: name });
     await this.load();
@@ -218,6 +274,7 @@ export class Viewer {
 
   drawPanes() {
     for (const pane of this.panes) pane.draw(this.slice);
+    this.longAxes?.draw();
   }
 
   render() {
@@ -243,6 +300,7 @@ export class Viewer {
       ["F", "One large image", { f: () => this.toggleLarge() }],
       ["C", "Contours", { c: () => this.adjust({ contours: !look.contours }) }],
       ["T", "The reference, in an evaluation", { t: () => this.adjust({ reference: !look.reference }) }],
+      ["V", "The long axis, if the study has it", { v: () => this.adjust({ longAxes: !look.longAxes }) }],
       ["M", "The next map", { m: () => toolbar.nextMap() }],
       [", .", "Darker, brighter (also a drag with the right button)", shades],
       ["+ −", "Zoom (also Ctrl and the wheel); a drag pans", zooms],

@@ -4,7 +4,7 @@ import { h } from "../../reports/assets/dom.js";
 
 /** @import { App } from "../../reports/assets/app.js" */
 /** @import { Row } from "../../reports/assets/content.js" */
-/** @import { ServerSource } from "./api.js" */
+/** @import { ServerSource } from "./server_source.js" */
 
 /**
  * @param {App} app

@@ -1,18 +1,22 @@
-// What the review server answers. See review/session.py.
+// What the page and the review server say to each other. See review/session.py and review/actions.py.
 
-import type { PackedMask, ScanContent, Subject } from "../../reports/assets/content.js";
+import type { CohortContent, Layers, PackedMask, ScanContent, Subject } from "../../reports/assets/content.js";
 
 /** A case as it is on disk. */
 export interface CaseState {
-  /** Every change names the revision that the reader saw. */
+  /** Every change names the revisions that the reader saw. */
   revision: string;
-  subject: Subject;
   mask: PackedMask;
-  chosen: { ED: number | null; ES: number | null };
   note: string;
-  /** The change that Undo would take back. */
-  last: string | null;
-  has_model: boolean;
+  /** It differs from what the model made, which is still there. */
+  restorable: boolean;
+}
+
+export interface SubjectState {
+  subject: Subject;
+  /** The changes that Undo would take back, and that Redo would make again. */
+  undo: string | null;
+  redo: string | null;
 }
 
 export interface Pulse {
@@ -25,10 +29,12 @@ export interface Pulse {
 export type Change = { action: string } & Record<string, unknown>;
 
 export interface Answers {
-  cohort: import("../../reports/assets/content.js").CohortContent;
-  case: CaseState & ScanContent;
-  act: CaseState;
+  cohort: CohortContent;
+  case: CaseState & SubjectState & ScanContent;
+  /** `partners` are the states of the subject's other cases, in the order of the request's. */
+  act: CaseState & SubjectState & { partners: CaseState[]; done: string };
   pulse: Pulse;
-  layer: import("../../reports/assets/content.js").LayerContent;
+  layer: Layers[string];
+  reslice: ScanContent;
   locate: object;
 }

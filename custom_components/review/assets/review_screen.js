@@ -1,38 +1,47 @@
 // A subject under review: sends the reader's changes, and follows those made elsewhere.
 
 import { CaseScreen } from "../../reports/assets/case_screen.js";
-import { messageOf } from "../../reports/assets/dom.js";
+import { formatted, messageOf } from "../../reports/assets/dom.js";
 import { Mask } from "../../reports/assets/mask.js";
-import { ConflictError } from "./api.js";
+import { leadingColumns } from "../../reports/assets/measures.js";
+import { EditBar } from "./edit_bar.js";
 import { EditableViewer } from "./editable_viewer.js";
 import { imageRequest } from "./image_request.js";
-import { Mending } from "./mending.js";
+import { ConflictError } from "./server_source.js";
 import { Verdicts } from "./verdicts.js";
 
 /** @import { App } from "../../reports/assets/app.js" */
 /** @import { Subject, Verdict } from "../../reports/assets/content.js" */
 /** @import { Place, Shortcut } from "../../reports/assets/page.js" */
 /** @import { Scan } from "../../reports/assets/scan.js" */
-/** @import { ServerSource } from "./api.js" */
-/** @import { CaseState, Change } from "./messages.js" */
+/** @import { CaseState, Change, SubjectState } from "./messages.js" */
+/** @import { ServerSource } from "./server_source.js" */
 
 const PULSE_MS = 2000;
+// A verdict that comes sooner after the images was meant for the screen before.
+const GLANCE_MS = 400;
+const LAPSED = " The case is no longer accepted, since its numbers have changed.";
 
 export class ReviewScreen extends CaseScreen {
   /** @type {Scan[]} */
   scans = [];
-  /** @type {Mending | undefined} */
-  mending;
+  /** @type {EditBar | undefined} */
+  editBar;
   /** @type {Verdicts | undefined} */
   verdicts;
   /**
-   * The scans that were changed, latest last, since each stack of a pair has its own way back.
-   * @type {Scan[]}
+   * The subject whose verdict led here, which Undo takes back until something else is done.
+   * @type {Subject | undefined}
    */
-  #changed = [];
+  judgedBefore;
+  /** Undo was pressed on the next case, for this one's verdict. */
+  undoesOnOpening = false;
+  /** @type {Pick<SubjectState, "undo" | "redo">} */
+  #history = { undo: null, redo: null };
   /** Counts the times that the case was changed elsewhere. What the reader did before seeing that is not sent. */
   #surprises = 0;
   #picturesLag = false;
+  #isCutOff = false;
   #pulseTimer = 0;
 
   /**
@@ -46,22 +55,25 @@ export class ReviewScreen extends CaseScreen {
     this.server = server;
   }
 
+  get history() {
+    const judged = this.judgedBefore;
+    return judged ? { ...this.#history, undo: `${judged.name} ${judged.verdict}` } : this.#history;
+  }
+
   /** @param {Scan[]} scans */
   makeViewer(scans) {
+    const opened = /** @type {CaseState & SubjectState} */ (this.stateOf(scans[0]));
     this.scans = scans;
-    this.takeSubject(this.stateOf(scans[0]).subject);
+    this.takeSubject(opened);
     const viewer = new EditableViewer(this.app, scans, () => this.followViewer());
-    this.mending = new Mending(viewer, this);
-    this.verdicts = new Verdicts(
-      this.stateOf(scans[0]).note,
-      (verdict, note, goOn) => this.judge(verdict, note, goOn),
-      () => this.subject.verdict ?? null,
-    );
+    this.editBar = new EditBar(viewer, this);
+    this.verdicts = new Verdicts(this, opened.note);
     const blind = scans.find((scan) => !scan.image);
     if (blind) this.stage.append(imageRequest(this.app, this.server, blind.row));
-    this.stage.append(this.mending.node);
+    this.stage.append(this.editBar.node);
     this.side.append(this.verdicts.node);
     this.#pulseTimer = setInterval(() => this.pulse(), PULSE_MS);
+    if (this.undoesOnOpening) this.act({ action: "undo" });
     return viewer;
   }
 
@@ -70,15 +82,10 @@ export class ReviewScreen extends CaseScreen {
     return /** @type {CaseState} */ (this.server.states.get(scan.row.id));
   }
 
-  /** @param {Scan} scan */
-  canRestore(scan) {
-    const { has_model, chosen } = this.stateOf(scan);
-    return has_model && Boolean(scan.row.corrected || chosen.ED != null || chosen.ES != null);
-  }
-
-  /** @param {Subject} subject */
-  takeSubject(subject) {
+  /** @param {SubjectState} state */
+  takeSubject({ subject, undo, redo }) {
     this.subject = this.app.cohort.update(subject);
+    this.#history = { undo, redo };
     for (const scan of this.scans) scan.row = subject.rows.find((row) => row.id === scan.row.id) ?? scan.row;
   }
 
@@ -90,49 +97,67 @@ export class ReviewScreen extends CaseScreen {
 
   followViewer() {
     super.followViewer();
-    this.mending?.mark();
+    this.editBar?.mark();
     this.verdicts?.mark(this.subject.verdict);
   }
 
   /**
-   * Send a change for each scan that is chosen when its turn comes. Resolves to whether all were saved.
-   * @param {() => Scan[]} chosen
+   * Send a change when its turn comes, and resolve to whether it was saved.
    * @param {Change} change
+   * @param {Scan} scan the one that it is about, by default that of the active pane.
+   * @param {() => void} [onRefusal] is called before the page catches up with the server.
+   * @returns {Promise<boolean>}
    */
-  act(chosen, change) {
-    const surprises = this.#surprises;
+  act(change, scan = this.viewer?.pane.scan ?? this.scans[0], onRefusal) {
+    const [surprises, others] = [this.#surprises, this.scans.filter((one) => one !== scan)];
+    this.judgedBefore = undefined;
     return this.server.inTurn(async () => {
-      if (surprises !== this.#surprises) return false;
+      const before = this.subject;
       try {
-        for (const scan of chosen()) {
-          const { last, revision } = this.stateOf(scan);
-          await this.apply(scan, await this.server.ask("act", { case: scan.row.id }, { ...change, revision }));
-          if (change.action === "judge") continue;
-          if (change.action === "undo") this.#changed.pop();
-          else this.#changed.push(scan);
-          this.#picturesLag = true;
-          this.app.say(change.action === "undo" ? `Undone: ${last}` : `Saved: ${this.stateOf(scan).last}`);
-        }
+        if (surprises !== this.#surprises) throw new Error("This case was changed elsewhere, so that was not saved.");
+        const partners = others.map((one) => ({ case: one.row.id, revision: this.stateOf(one).revision }));
+        const request = { ...change, revision: this.stateOf(scan).revision, partners };
+        const answer = await this.server.ask("act", { case: scan.row.id }, request);
+        await this.apply([scan, ...others], [answer, ...answer.partners], answer);
+        this.app.say(`${answer.done}.${this.changesSince(before)}`);
         return true;
       } catch (error) {
+        onRefusal?.();
         if (error instanceof ConflictError) await this.reload().catch(() => {});
-        this.app.say(this.closed ? `${this.subject.name}: ${messageOf(error)}` : messageOf(error), true);
+        const lost = this.closed && change.note ? ` Your note was: ${change.note}` : "";
+        this.app.say(this.closed ? `${before.name}: ${messageOf(error)}${lost}` : messageOf(error), true);
         return false;
       }
     });
   }
 
   /**
-   * Show a scan's new state. A pane that showed a measured frame goes on showing the measured one.
-   * @param {Scan} scan
-   * @param {CaseState} state
+   * Say how the leading numbers and the verdict have changed.
+   * @param {Subject} before
    */
-  async apply(scan, state) {
-    const mask = await Mask.of(state.mask);
+  changesSince(before) {
+    const numbers = leadingColumns(this.subject, this.app.cohort.content.columns).flatMap((column) => {
+      const [was, is] = [before, this.subject].map((one) => formatted(one.values[column.key], column.digits));
+      return was && was !== is ? ` ${column.title} ${was} → ${is} ${column.unit}.` : [];
+    });
+    return numbers.join("") + (this.subject.lapsed && !before.lapsed ? LAPSED : "");
+  }
+
+  /**
+   * Show the scans' new states. A pane that showed a measured frame goes on showing the measured one.
+   * @param {Scan[]} scans
+   * @param {CaseState[]} states
+   * @param {SubjectState} subject
+   */
+  async apply(scans, states, subject) {
+    const masks = await Promise.all(states.map((state) => Mask.of(state.mask)));
     const atHome = this.viewer?.panes.filter((pane) => pane.frame === pane.home) ?? [];
-    scan.mask = mask;
-    this.server.states.set(scan.row.id, state);
-    this.takeSubject(state.subject);
+    for (const [index, scan] of scans.entries()) {
+      scan.mask = masks[index];
+      this.server.states.set(scan.row.id, states[index]);
+    }
+    this.takeSubject(subject);
+    this.#picturesLag = true;
     if (this.closed) return;
     for (const pane of atHome) pane.frame = pane.home;
     this.render();
@@ -142,59 +167,62 @@ export class ReviewScreen extends CaseScreen {
 
   async reload() {
     this.#surprises++;
-    this.#picturesLag = true;
-    for (const scan of this.scans) await this.apply(scan, await this.server.ask("case", { case: scan.row.id }));
-    this.verdicts?.offer(this.stateOf(this.scans[0]).note);
+    const states = await Promise.all(this.scans.map((scan) => this.server.ask("case", { case: scan.row.id })));
+    await this.apply(this.scans, states, states[0]);
+    this.verdicts?.offer(states[0].note);
   }
 
   undo() {
-    const latest = () => this.#changed.at(-1) ?? this.scans.find((scan) => this.stateOf(scan).last) ?? this.scans[0];
-    this.act(() => [latest()], { action: "undo" });
-  }
-
-  restore() {
-    this.act(() => this.scans.filter((scan) => this.canRestore(scan)), { action: "restore" });
+    if (!this.judgedBefore) return void this.act({ action: "undo" });
+    this.app.go({ case: this.judgedBefore.rows[0].name });
+    if (this.app.screen instanceof ReviewScreen) this.app.screen.undoesOnOpening = true;
   }
 
   /**
-   * @param {Verdict | null} verdict
-   * @param {string} note
-   * @param {boolean} goOn
+   * Give a verdict on what is shown, and go on.
+   * @param {Verdict} verdict
    */
-  async judge(verdict, note, goOn) {
-    if (goOn && !this.viewer?.node.dataset.loaded) return;
-    if (!(await this.act(() => this.scans, { action: "judge", verdict, note })) || !goOn || this.closed) return;
+  async judge(verdict) {
+    const { app, subject, viewer } = this;
+    if (!viewer?.isShownSince(performance.now() - GLANCE_MS))
+      return app.say(`${subject.name} was not ${verdict}: look at its images first.`, true);
+    if (!(await this.verdicts?.send({ action: "judge", verdict })) || this.closed) return;
     const isLast = !this.step("next");
-    this.app.say(`${this.subject.name} is ${verdict}.${isLast ? " It was the last in the list." : ""}`);
+    if (!isLast && app.screen instanceof ReviewScreen) app.screen.judgedBefore = this.subject;
+    app.say(`${subject.name} is ${verdict}.${isLast ? " It was the last in the list." : ""} Z takes that back.`);
   }
 
   async pulse() {
-    const { server, scans } = this;
+    const { app, server, scans } = this;
     if (document.hidden || server.waiting) return;
     const revisions = () => scans.map((scan) => this.stateOf(scan).revision).join("");
     try {
-      const before = revisions();
+      const [before, { subject }] = [revisions(), this];
       const beats = await Promise.all(scans.map((scan) => server.ask("pulse", { case: scan.row.id })));
       if (this.closed || server.waiting || revisions() !== before) return;
-      if (beats[0].problem) this.app.say(beats[0].problem, true);
+      if (beats[0].problem || this.#isCutOff) app.say(beats[0].problem, true);
+      this.#isCutOff = false;
       if (beats.map((beat) => beat.revision).join("") !== before) {
         await server.inTurn(() => this.reload());
-        this.app.say("This case was changed elsewhere. It is shown as it is now.");
+        app.say(`This case was changed elsewhere. It is shown as it is now.${this.changesSince(subject)}`);
       } else if (this.#picturesLag && beats.every((beat) => beat.files)) {
         this.#picturesLag = false;
         const rows = scans.map((scan, index) => ({ ...scan.row, files: beats[index].files ?? [] }));
         this.panel.showPictures(rows, [".png"], before);
       }
     } catch (error) {
-      if (!this.closed) this.app.complain(error);
+      this.#isCutOff = true;
+      if (!this.closed) app.complain(error);
     }
   }
 
   /** @returns {Shortcut[]} */
   get keys() {
-    const viewer = this.mending?.viewer;
+    const pen = this.editBar?.pen;
     /** @type {Shortcut[]} */
-    const putDown = viewer?.isDrawing ? [["Esc", "Put the brush down", { Escape: () => viewer.take(null) }]] : [];
-    return [...putDown, ...super.keys, ...(this.mending?.keys ?? []), ...(this.verdicts?.keys ?? [])];
+    const putDown = pen?.tool ? [["Esc", "Put the tool down", { Escape: () => pen.take(null) }]] : [];
+    /** @type {Shortcut[]} */
+    const whileLoading = [["Z", "Undo", { z: () => this.judgedBefore && this.undo() }]];
+    return [...putDown, ...super.keys, ...(this.editBar?.keys ?? whileLoading), ...(this.verdicts?.keys ?? [])];
   }
 }

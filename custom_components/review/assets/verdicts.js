@@ -4,61 +4,88 @@ import { button, h, setPressed } from "../../reports/assets/dom.js";
 
 /** @import { Verdict } from "../../reports/assets/content.js" */
 /** @import { Shortcut } from "../../reports/assets/page.js" */
+/** @import { Change } from "./messages.js" */
+/** @import { ReviewScreen } from "./review_screen.js" */
 
 export class Verdicts {
+  note = h("input", {
+    id: "note",
+    maxlength: 2000,
+    placeholder: "Note (O)",
+    "aria-label": "Note",
+    autocomplete: "off",
+  });
+  accept = this.#button("Accept", "Enter", "accepted");
+  reject = this.#button("Reject", "X", "rejected");
+  clear = button("Clear", null, () => this.send({ action: "judge", verdict: null }), { title: "Withdraw the verdict" });
+  node = h("div", { id: "verdict" }, this.note, this.accept, this.reject, this.clear);
+  /** The note that the server has, or is being sent. */
+  #sent = "";
+
   /**
-   * A note is also saved when the reader leaves it.
+   * @param {ReviewScreen} screen
    * @param {string} note
-   * @param {(verdict: Verdict | null, note: string, goOn: boolean) => unknown} judge
-   * @param {() => Verdict | null} verdictNow
    */
-  constructor(note, judge, verdictNow) {
-    /** @param {Verdict} verdict */
-    const give = (verdict) => judge(verdict, this.take(), true);
-    this.saved = note;
-    this.note = h("input", {
-      id: "note",
-      value: note,
-      maxlength: 2000,
-      placeholder: "Note (O)",
-      "aria-label": "Note",
-      autocomplete: "off",
-    });
-    /** @type {() => unknown} */
-    this.saveNote = () => this.note.value !== this.saved && judge(verdictNow(), this.take(), false);
-    this.note.addEventListener("change", this.saveNote);
-    this.note.addEventListener("keydown", (event) => event.key === "Enter" && this.note.blur());
-    this.accept = button("Accept", "Enter", () => give("accepted"), { class: "accepted" });
-    this.reject = button("Reject", "X", () => give("rejected"), { class: "rejected" });
-    this.clear = button("Clear", null, () => judge(null, this.take(), false), { title: "Withdraw the verdict" });
-    this.node = h("div", { id: "verdict" }, this.note, this.accept, this.reject, this.clear);
-    // A key that is held down must not judge cases that the reader has not seen.
-    /** @type {(verdict: Verdict) => (event: KeyboardEvent) => unknown} */
-    const once = (verdict) => (event) => event.repeat || give(verdict);
-    /** @type {Shortcut[]} */
-    this.keys = [
-      ["Enter X", "Accept or reject, and go on", { Enter: once("accepted"), x: once("rejected") }],
-      ["O", "Write a note", { o: () => this.note.focus() }],
-    ];
-  }
-
-  take() {
-    this.saved = this.note.value;
-    return this.saved;
+  constructor(screen, note) {
+    this.screen = screen;
+    this.offer(note);
+    this.note.addEventListener("blur", () => this.saveNote());
+    // The field keeps the focus, so that whatever is typed after Enter is still text.
+    this.note.addEventListener("keydown", (event) => event.key === "Enter" && this.saveNote());
   }
 
   /**
-   * Show a note that was saved elsewhere, unless the reader is writing one.
+   * @param {string} label
+   * @param {string} key
+   * @param {Verdict} verdict
+   * @returns {HTMLButtonElement}
+   */
+  #button(label, key, verdict) {
+    // The second click of a double click would fall on the next case.
+    return button(label, key, (event) => event.detail > 1 || this.screen.judge(verdict), { class: verdict });
+  }
+
+  /**
+   * Send a change together with the note, if that is new. Resolves to whether it was saved.
+   * @param {Change} change
+   * @returns {Promise<boolean>}
+   */
+  send(change) {
+    const [before, note] = [this.#sent, this.note.value];
+    this.#sent = note;
+    return this.screen.act(note === before ? change : { ...change, note }, undefined, () => {
+      this.#sent = before;
+    });
+  }
+
+  saveNote() {
+    if (this.note.value !== this.#sent) this.send({ action: "note" });
+  }
+
+  /**
+   * Show a note that was saved elsewhere, unless the reader has typed one that is not saved.
    * @param {string} note
    */
   offer(note) {
-    if (this.note.value === this.saved) this.note.value = this.saved = note;
+    if (this.note.value === this.#sent) this.note.value = note;
+    this.#sent = note;
   }
 
   /** @param {Verdict | undefined} verdict */
   mark(verdict) {
     setPressed(this.accept, verdict === "accepted");
     setPressed(this.reject, verdict === "rejected");
-    this.clear.disabled = !verdict;
+    this.clear.disabled = !verdict && !this.screen.subject.lapsed;
+  }
+
+  /** @returns {Shortcut[]} */
+  get keys() {
+    // A key that is held down must not judge cases that the reader has not seen.
+    /** @type {(verdict: Verdict) => (event: KeyboardEvent) => unknown} */
+    const once = (verdict) => (event) => event.repeat || this.screen.judge(verdict);
+    return [
+      ["Enter X", "Accept or reject, and go on", { Enter: once("accepted"), x: once("rejected") }],
+      ["O", "Write a note. Enter saves it, and Esc leaves it", { o: () => this.note.focus() }],
+    ];
   }
 }

@@ -1,8 +1,10 @@
 // The review server, as the page's source of data.
 
-/** @import { Row } from "../../reports/assets/content.js" */
+/** @import { Layers, Row } from "../../reports/assets/content.js" */
 /** @import { Source } from "../../reports/assets/page.js" */
 /** @import { Answers, CaseState } from "./messages.js" */
+
+const START_AGAIN = "Run cardiac-mr review again, and open the address that it prints.";
 
 /** The case was changed elsewhere. */
 export class ConflictError extends Error {}
@@ -39,7 +41,7 @@ export class ServerSource {
       body: JSON.stringify(body),
     };
     const response = await fetch(routeTo(route, query), post).catch(() => {
-      throw new Error(`The review server does not answer${body ? ", so that may not be saved" : ""}. Start it again.`);
+      throw new Error(`The review does not answer${body ? ", so that may not be saved" : ""}. ${START_AGAIN}`);
     });
     const content = await response.json();
     if (!response.ok) throw response.status === 409 ? new ConflictError(content.error) : new Error(content.error);
@@ -82,12 +84,18 @@ export class ServerSource {
     return content;
   }
 
+  /** @param {Row} row */
+  openReslice(row) {
+    return this.ask("reslice", { case: row.id });
+  }
+
   /**
+   * @template {string} Name
    * @param {Row} row
-   * @param {string} name
+   * @param {Name} name
    */
   layer(row, name) {
-    return this.ask("layer", { case: row.id, name });
+    return /** @type {Promise<Layers[Name]>} */ (this.ask("layer", { case: row.id, name }));
   }
 
   /** Fetch the cohort again, for what a run or another tab has done. */

@@ -1,0 +1,14 @@
+"""The way up of every picture of a case."""
+
+from custom_components.anatomy.usual_view import UsualView
+from custom_components.anatomy.views import SHORT_AXIS
+from custom_components.measures.case import Case
+from custom_components.measures.wall import wall_of
+
+
+def usual_view(case: Case) -> UsualView:
+    """Give the turn that shows a case's slices in the usual way."""
+    if case.view.name == SHORT_AXIS:
+        return UsualView.of_short_axis(case.heart, [wall_of(case, frame) for frame in case.phases.values()])
+    header = case.scan.header
+    return UsualView.of_axial(case.heart, oriented=bool(header["qform_code"] or header["sform_code"]))
