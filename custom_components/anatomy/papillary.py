@@ -4,6 +4,7 @@ import numpy as np
 
 from custom_components.anatomy.heart import Heart
 
+PAPILLARY = "papillary"
 _FEWEST_PIXELS = 12
 # The cavity's brighter pixels are blood even at ES, when muscle may fill half of it.
 _BLOOD_SHARE = 0.75

@@ -95,6 +95,11 @@ def _parser() -> ArgumentParser:
     add("--browser", default="true", metavar="false", help="only print the address")
     add("--overlay", metavar="FILE", type=_files, default=[], help="the run's overlay, if a flag asks for it")
 
+    add = command("pipeline.sending:write_report", "what can be sent: page, tables, figures and PDFs", "report")
+    add("output_dir", metavar="OUT", type=_path, help="the folder that a segmentation or an evaluation wrote")
+    add("folder", metavar="FOLDER", type=_path, help="a new folder, or one that holds an earlier report")
+    add("--group_by", metavar="COLUMNS", help="such as diagnosis, or diagnosis,sex; by default the run's")
+
     add = command("cli.commands:demo", "segment a generated heart, in short axis and axial")
     add("--output", metavar="FOLDER", type=_path, default=Path("output/demo"), help="default: output/demo")
     add("--input", metavar="IN", dest="source", type=_path, help="segment this in its place")

@@ -1,5 +1,6 @@
 """One case on its way from a scan to numbers and flags."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from custom_components.anatomy.heart import Heart
 from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.phases import corrected_phases, find_phases
 from custom_components.anatomy.rhythm import first_beat
+from custom_components.anatomy.rv_phases import find_rv_phases
 from custom_components.anatomy.views import View
 from custom_components.common.errors import InputError
 from custom_components.inferers.prediction import Prediction
@@ -35,7 +37,7 @@ class Case:
         confidence: the network's for each frame, or None for a mask that it did not make.
         unsure: the slices over which the network hesitated; see :func:`unsure_slices`.
         corrected, scar_corrected: a reader has changed the mask, or the scar.
-        chosen_phases: the ED and the ES frame, where a reader or the manifest named them.
+        chosen_phases, chosen_rv_phases: the ED and the ES frame, where a reader or the manifest named them.
         model_phases, model_curves_ml, phases_follow_corrections: see :class:`Record`.
         scar: coded by ``SCAR_LABELS`` and 0 outside the mask's wall, if any was sought.
         reference, reference_scar: the true labels, in an evaluation.
@@ -56,6 +58,7 @@ class Case:
     corrected: bool = False
     scar_corrected: bool = False
     chosen_phases: tuple[int | None, int | None] = (None, None)
+    chosen_rv_phases: tuple[int | None, int | None] = (None, None)
     model_phases: list[int] | None = None
     model_curves_ml: dict[str, list[float]] | None = None
     phases_follow_corrections: bool = False
@@ -91,21 +94,37 @@ class Case:
         return np.flatnonzero(np.max(changes, axis=0) > _SAME_ML).tolist() if changes else []
 
     @cached_property
-    def found_phases(self) -> tuple[int, int] | None:
-        """A cine's ED and ES, whatever was chosen. A correction leaves them where they were."""
+    def found_phases(self) -> tuple[int, ...] | None:
+        """A cine's ED and ES and then the RV's, whatever was chosen. A correction leaves them where they were."""
         if self.frames == 1:
             return None
         if not (self.corrected and self.model_phases):
-            return find_phases(first_beat(self.heart))
-        before = self.model_phases[0], self.model_phases[1]
-        return corrected_phases(self.heart, before, self.corrected_frames) if self.phases_follow_corrections else before
+            found = find_phases(beat := first_beat(self.heart))
+            return *found, *find_rv_phases(beat.areas_mm2["rv"], found)
+        if self.phases_follow_corrections:
+            return corrected_phases(self.heart, (self.model_phases[0], self.model_phases[1]), self.corrected_frames)
+        return tuple(self.model_phases)
 
     @cached_property
     def phases(self) -> dict[str, int]:
         """The frames that are measured, under ``ED`` and ``ES``; or the only frame, under no name."""
         if (found := self.found_phases) is None:
             return {"": 0}
-        ed, es = (own if chosen is None else chosen for own, chosen in zip(found, self.chosen_phases, strict=True))
+        return self._chosen(found[:2], self.chosen_phases)
+
+    @cached_property
+    def rv_phases(self) -> dict[str, int]:
+        """The RV's frames. They are the LV's where those were chosen, and in a correction of release 0.3.0."""
+        found = (self.found_phases or ())[2:] or tuple(self.phases.values())
+        chosen = zip(self.chosen_rv_phases, self.chosen_phases, strict=True)
+        return (
+            self._chosen(found, [both if own is None else own for own, both in chosen])
+            if self.frames > 1
+            else self.phases
+        )
+
+    def _chosen(self, found: Sequence[int], chosen: Sequence[int | None]) -> dict[str, int]:
+        ed, es = (own if named is None else named for own, named in zip(found, chosen, strict=True))
         if max(ed, es) >= self.frames:
             raise InputError(
                 f"Frame {max(ed, es)} was named as ED or ES, but the frames run from 0 to {self.frames - 1}."

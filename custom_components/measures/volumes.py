@@ -2,7 +2,7 @@
 
 from custom_components.anatomy.labels import LabelSet
 from custom_components.io.store.record import Values
-from custom_components.measures.base import Column, Measure
+from custom_components.measures.base import Column, Measure, blank
 from custom_components.measures.case import Case
 
 MYOCARDIUM_G_PER_ML = 1.05
@@ -34,6 +34,8 @@ class VentricularFunction(Measure):
     columns = (
         Column("ed_frame", "ED frame", digits=0, quantity=False),
         Column("es_frame", "ES frame", digits=0, quantity=False),
+        Column("rv_ed_frame", "RV ED frame", digits=0, quantity=False, optional=True),
+        Column("rv_es_frame", "RV ES frame", digits=0, quantity=False, optional=True),
         *(
             Column(f"{side}_{name}_{key}", f"{side} {name}".upper(), unit, indexed=unit == "ml")
             for side in ("lv", "rv")
@@ -43,15 +45,21 @@ class VentricularFunction(Measure):
     )
 
     def of_beat(self, ed: Values, es: Values) -> Values:
-        values: Values = {"lv_mass_g": ed["_volumes_ml"]["myo"] * MYOCARDIUM_G_PER_ML}
-        for side in ("lv", "rv"):
-            edv, esv = ed["_volumes_ml"][side], es["_volumes_ml"][side]
-            values |= {f"{side}_edv_ml": edv, f"{side}_esv_ml": esv, f"{side}_sv_ml": edv - esv}
-            values[f"{side}_ef_pct"] = 100 * (edv - esv) / edv if edv else None
-        return values
+        ed_ml, es_ml = ed["_volumes_ml"], es["_volumes_ml"]
+        both = _function("lv", ed_ml["lv"], es_ml["lv"]) | _function("rv", ed_ml["rv"], es_ml["rv"])
+        return {"lv_mass_g": ed_ml["myo"] * MYOCARDIUM_G_PER_ML, **both}
 
     def of_cine(self, case: Case) -> Values:
-        return {"ed_frame": case.phases["ED"], "es_frame": case.phases["ES"]}
+        ed, es = case.rv_phases.values()
+        frames = {"ed_frame": case.phases["ED"], "es_frame": case.phases["ES"], "rv_ed_frame": ed, "rv_es_frame": es}
+        note = f"The RV is measured at frames of its own: {ed} for ED, and {es} for ES. Look at its contours there."
+        own = blank("rv", note) if case.rv_phases != case.phases else {}
+        return frames | own | _function("rv", *case.heart.volumes_ml["rv"][[ed, es]].tolist())
+
+
+def _function(side: str, edv_ml: float, esv_ml: float) -> Values:
+    volumes = {f"{side}_edv_ml": edv_ml, f"{side}_esv_ml": esv_ml, f"{side}_sv_ml": edv_ml - esv_ml}
+    return volumes | {f"{side}_ef_pct": 100 * (edv_ml - esv_ml) / edv_ml if edv_ml else None}
 
 
 class MassToVolume(Measure):

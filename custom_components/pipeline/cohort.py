@@ -12,6 +12,7 @@ from ignite.engine import Events
 from custom_components.common.errors import InputError
 from custom_components.common.settings import as_typed
 from custom_components.io.store.record import Record, Values
+from custom_components.io.studies.description import Details
 from custom_components.pipeline.recording import Recorder
 from custom_components.pipeline.rows import Cohort
 from custom_components.reports.colours import write_colour_files
@@ -68,6 +69,15 @@ def write_tables(
     return cohort, evaluation
 
 
+def refuse_unknown_grouping(group_by: str | None, cases: Sequence[Details]) -> None:
+    """Raise, before any work, if it names a column that none of these cases has."""
+    keys = dict.fromkeys(["status", "kind", "bundle", "review", "mask", "sex"])
+    for one in cases:
+        keys |= dict.fromkeys([*(["group"] if one.group else []), *one.columns])
+    if group_by and not find_columns(list(keys), group_by):
+        raise InputError(f"group_by is {group_by!r}; the columns to group by are {', '.join(keys)}.")
+
+
 class CohortReport:
     """Write the tables and the page when a ``CaseEvaluator`` finishes, then raise if any of its cases failed.
 
@@ -85,11 +95,8 @@ class CohortReport:
     def attach(self, engine: Any) -> None:
         """Report on the evaluator's folder."""
         if self.group_by:
-            keys = dict.fromkeys(["status", "kind", "bundle", "review", "mask", "sex"])
-            for one in (case.details for case in (*engine.survey.cases, *engine.runner.folder.records().values())):
-                keys |= dict.fromkeys([*(["group"] if one.group else []), *one.columns])
-            if not find_columns(list(keys), self.group_by):
-                raise InputError(f"group_by is {self.group_by!r}; the columns to group by are {', '.join(keys)}.")
+            cases = (*engine.survey.cases, *engine.runner.folder.records().values())
+            refuse_unknown_grouping(self.group_by, [case.details for case in cases])
         engine.add_event_handler(Events.STARTED, self._start)
         engine.add_event_handler(Events.COMPLETED, self._finish)
 

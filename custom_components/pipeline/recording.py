@@ -54,6 +54,7 @@ def case_of(
         confidence=record.confidence,
         unsure=record.unsure,
         chosen_phases=(ed, es),
+        chosen_rv_phases=(details.rv_ed_frame, details.rv_es_frame),
         model_phases=record.model_phases,
         model_curves_ml=record.model_curves_ml,
         phases_follow_corrections=record.phases_follow_corrections,

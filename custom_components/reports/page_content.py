@@ -17,9 +17,8 @@ from custom_components.reports.page_columns import arranged, in_words
 from custom_components.reports.row import PARTNER, Row
 from custom_components.reports.statistics import describe, few_labels, groups_of, one_per_patient
 from custom_components.reports.subjects import Subject, subjects_of
-from custom_components.reports.tables import grouping as grouping_of
 from custom_components.reports.summary import beats
-from custom_components.reports.tables import subject_table
+from custom_components.reports.tables import grouping as grouping_of
 from custom_components.writers.page_data import CONTOURS
 
 PICTURES = (".png", ".gif")
@@ -42,9 +41,9 @@ def cohort_content(
     listed, cohort = (*_LISTED, *(_LISTED_WITHOUT_A_BEAT if lone else ())), subjects_of(rows)
     own = [subject.listed() for subject in cohort]
     labelled = {key: few_labels([one.get(key, "") for one in own]) for key in dict.fromkeys(chain(*own))}
-    if group_by:
-        by, chosen = grouping_of(cohort, columns, group_by)
-        labelled[group_by := " / ".join(key.removeprefix("manifest_") for key in by)] = chosen
+    by, chosen = grouping_of(cohort, columns, group_by) if group_by else ([], [])
+    if group_by := " / ".join(key.removeprefix("manifest_") for key in by) or None:
+        labelled[group_by] = chosen
     return {
         "subjects": [subject_content(subject, columns) for subject in cohort],
         "everyone": _groups(cohort, ["All"] * len(cohort), columns),
@@ -67,7 +66,7 @@ def subject_content(subject: Subject, columns: Sequence[Column]) -> dict[str, An
         "note": subject.cells()["review_note"],
         "corrected": any(row.values.get("mask") == "corrected" for row in subject.rows),
         "older": any(row.older for row in subject.rows),
-        "kind": _kind(subject),
+        "kind": kind_in_words(subject),
         "lapsed": any(row.lapsed for row in subject.rows),
         "flags": _flags(subject, columns),
         **_agreement(subject),
@@ -81,7 +80,7 @@ def subject_content(subject: Subject, columns: Sequence[Column]) -> dict[str, An
 def row_content(row: Row, columns: Sequence[Column]) -> dict[str, Any]:
     """Give what is a case's own, and not its subject's."""
     record = row.record
-    files = [name for name in (*record.result.files, *record.made_files) if name.endswith((*PICTURES, ".js"))]
+    files = files_shown(row)
     content = {
         "id": address_of(row.name),
         "name": row.name.encode(errors="replace").decode(),
@@ -102,12 +101,19 @@ def row_content(row: Row, columns: Sequence[Column]) -> dict[str, Any]:
     return {key: value for key, value in content.items() if value}
 
 
+def files_shown(row: Row) -> list[str]:
+    """List the pictures and the data that a page loads of a case, without its name."""
+    made = (*row.record.result.files, *row.record.made_files) if row.values else ()
+    return [name for name in made if name.endswith((*PICTURES, ".js"))]
+
+
 def address_of(name: str) -> str:
     """Give a name as part of a URL, even if the file system holds it in bytes that are no text."""
     return quote(name, safe="", errors="surrogateescape")
 
 
-def _kind(subject: Subject) -> str | None:
+def kind_in_words(subject: Subject) -> str | None:
+    """Say what kind of scan was measured."""
     row = subject.rows[0]
     if not row.values:
         return None

@@ -43,7 +43,9 @@ class Catalogue:
         """Give the page's content."""
         records, state = {name: one for name in self.folder.names() if (one := self.record(name))}, self.folder.state()
         cohort = Cohort.stored(self.recorder, records, state.absent)
-        return cohort_content(cohort.rows, cohort.columns, cohort.labels, state.notes, self.evaluation())
+        return cohort_content(
+            cohort.rows, cohort.columns, cohort.labels, state.notes, self.evaluation(), state.group_by or "group"
+        )
 
     def subject_of(self, name: str, latest_records: Mapping[str, Record]) -> dict[str, Any]:
         """Give the subject that a case is, or is half of. The ``latest_records`` hold its own, and may hold others."""

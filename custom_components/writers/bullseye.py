@@ -17,7 +17,7 @@ from custom_components.writers.lettering import lettering
 from custom_components.writers.of_values import ValuesWriter
 
 _HEIGHT, _WIDTH, _CENTRE = 264, 224, (128, 120)
-_BORDERS_PX = (94, 68, 42, 14)
+BORDERS_PX = (94, 68, 42, 14)
 _SHADES, _INKS = 64, 8
 _PAPER, _BLANK = _SHADES, _SHADES + _INKS
 # Both ramps stay light enough for black figures, and differ in lightness for readers who confuse hues.
@@ -30,6 +30,23 @@ class _Scale(NamedTuple):
     unit: str
     digits: int
     first_shade: int
+
+    def shade(self, number: float | None) -> int:
+        return _BLANK if number is None else self.first_shade + round(min(max(number / self.top, 0), 1) * (_SHADES - 1))
+
+    def colour(self, number: float | None) -> bytes:
+        return _palette()[3 * self.shade(number) :][:3]
+
+    def text(self, number: float | None) -> str:
+        return "?" if number is None else f"{number:z.{self.digits}f}"
+
+
+class Panel(NamedTuple):
+    """One bullseye: a number for each segment, and how it is shown."""
+
+    title: str
+    scale: _Scale
+    numbers: tuple[float | None, ...]
 
 
 _THICKNESS, _THICKENING = _Scale(24, "mm", 1, 0), _Scale(120, "%", 0, _BLANK + 1)
@@ -45,19 +62,25 @@ class Bullseye(ValuesWriter):
     suffix = "bullseye.png"
 
     def content(self, values: Values, phase: str | None, old: bytes) -> bytes | None:
-        table = segment_table(values)
-        panels = [(f"Wall thickness{name and ' at '}{name}", _THICKNESS, tuple(mm)) for name, mm in table.items()]
-        if "ES" in table:
-            panels.append(("Wall thickening", _THICKENING, tuple(thickening_pct(table))))
-        if scar_pct := scar_by_segment(values):
-            panels.append(("Scar", _SCAR, tuple(scar_pct)))
+        panels = panels_of(values)
         if not panels:
             return None
         return old if fingerprint(panels).encode() in old else _png(tuple(panels))
 
 
+def panels_of(values: Values) -> list[Panel]:
+    """Give the bullseyes that a case's values hold."""
+    table = segment_table(values)
+    panels = [Panel(f"Wall thickness{name and ' at '}{name}", _THICKNESS, tuple(mm)) for name, mm in table.items()]
+    if "ES" in table:
+        panels.append(Panel("Wall thickening", _THICKENING, tuple(thickening_pct(table))))
+    if scar_pct := scar_by_segment(values):
+        panels.append(Panel("Scar", _SCAR, tuple(scar_pct)))
+    return panels
+
+
 @lru_cache(maxsize=1)
-def _png(panels: tuple[tuple[str, _Scale, tuple[float | None, ...]], ...]) -> bytes:
+def _png(panels: tuple[Panel, ...]) -> bytes:
     """The halves of a pair, which are drawn one after the other, have one picture."""
     picture = Image.fromarray(np.hstack([_panel(*panel) for panel in panels]))
     picture.putpalette(_palette())
@@ -70,9 +93,7 @@ def _png(panels: tuple[tuple[str, _Scale, tuple[float | None, ...]], ...]) -> by
 def _panel(title: str, scale: _Scale, numbers: Sequence[float | None]) -> np.ndarray:
     panel = _frame(title, scale).copy()
     for (pixels, centre), number in zip(_layout(), numbers, strict=True):
-        shade = 0 if number is None else round(min(max(number / scale.top, 0), 1) * (_SHADES - 1))
-        panel.ravel()[pixels] = _BLANK if number is None else scale.first_shade + shade
-        text = lettering("?" if number is None else f"{number:z.{scale.digits}f}", smooth=False)
+        panel.ravel()[pixels], text = scale.shade(number), lettering(scale.text(number), smooth=False)
         _place(panel, text, centre)[text > 0] = _PAPER + _INKS - 1
     return panel
 
@@ -84,7 +105,7 @@ def _layout() -> list[tuple[np.ndarray, tuple[int, int]]]:
     radius, from_septum_rad = np.hypot(down, right), np.arctan2(-down, -right)
     numbers = np.full(radius.shape, -1)
     for level in range(3):
-        ring = (radius < _BORDERS_PX[level]) & (radius >= _BORDERS_PX[level + 1])
+        ring = (radius < BORDERS_PX[level]) & (radius >= BORDERS_PX[level + 1])
         numbers[ring] = segment_at(level, from_septum_rad[ring])
     inside = (numbers == np.roll(numbers, 1, axis=0)) & (numbers == np.roll(numbers, 1, axis=1))
     layout = []
@@ -99,7 +120,7 @@ def _layout() -> list[tuple[np.ndarray, tuple[int, int]]]:
 @cache
 def _frame(title: str, scale: _Scale) -> np.ndarray:
     panel = np.full((_HEIGHT, _WIDTH), _PAPER, np.uint8)
-    (row, column), radius = _CENTRE, _BORDERS_PX[0]
+    (row, column), radius = _CENTRE, BORDERS_PX[0]
     panel[242:248, column - _SHADES : column + _SHADES] = scale.first_shade + np.arange(_SHADES).repeat(2)
     for text, centre in (
         (lettering(f"{title} ({scale.unit})"), (10, column)),

@@ -12,6 +12,7 @@ from PIL import Image
 
 from custom_components.anatomy.heart import Heart
 from custom_components.anatomy.labels import LabelSet
+from custom_components.anatomy.papillary import PAPILLARY, muscle_in_cavity
 from custom_components.anatomy.scar import join_scar, with_scar_classes
 from custom_components.anatomy.usual_view import UsualView
 from custom_components.geometry.sampling import resize
@@ -35,7 +36,7 @@ _EDGES = ((0.5, 0), (0, 0.5), (0.5, 1), (1, 0.5))
 
 
 class Overlay(Writer):
-    """``overlay.png``: the slices from base to apex, with any scar; a cine at ED and ES. A long stack is thinned."""
+    """``overlay.png``: the slices from base to apex, with any scar or papillary muscles; a cine at ED and ES."""
 
     def __call__(self, case: Case, file: File) -> None:
         heart, labels, view, window = case.heart, case.labels, usual_view(case), None
@@ -49,7 +50,11 @@ class Overlay(Writer):
         columns = math.ceil(len(shown) / math.ceil(len(shown) / _COLUMNS))
         sheets = []
         for phase, frame in case.phases.items():
-            tiles = _tiles(heart, view, heart.image[:, :, shown, frame], heart.mask[:, :, shown, frame], window)
+            mask = heart.mask[:, :, shown, frame]
+            if "lv_papillary_g" in case.values and (muscle := muscle_in_cavity(heart, frame)) is not None:
+                labels = LabelSet([*case.labels.names, PAPILLARY])
+                mask = np.where(muscle[:, :, shown], np.uint8(labels.value(PAPILLARY)), mask)
+            tiles = _tiles(heart, view, heart.image[:, :, shown, frame], mask, window)
             sheets.append(_sheet(tiles, [f"{phase} {heart.file_slices[z]}".strip() for z in shown], columns, view))
         _save(file("overlay.png"), [np.vstack(sheets)], labels, view)
 

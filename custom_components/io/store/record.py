@@ -56,7 +56,7 @@ class Record:
         analysis: the config of the measures, checks and writers that the case was last run with.
         mask_sha256: of the model's labels. Empty until there are any.
         scar_sha256: of the model's scar, if it sought any.
-        model_phases: ED and ES as they were found before any correction, which does not move them.
+        model_phases: ED and ES, and then the RV's, as they were found before any correction, which does not move them.
         model_curves_ml: the volumes before any correction, which tell the corrected frames.
         phases_follow_corrections: up to format 2, a corrected frame near ED or ES took that phase's place. Such a
             record's ``model_phases`` become those that it is measured at, the next time that it is.

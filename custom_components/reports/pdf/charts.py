@@ -1,0 +1,73 @@
+"""The volume curves and the bullseyes, as lines that print sharply."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from custom_components.anatomy.labels import LabelSet
+from custom_components.anatomy.segments import SEGMENTS, segment_at
+from custom_components.reports.pdf.page import QUIET, RULE, WHITE, Page
+from custom_components.writers.bullseye import BORDERS_PX, Panel
+
+_AXIS_MM = 8
+
+
+def draw_curves(
+    page: Page,
+    x: float,
+    y: float,
+    width: float,
+    height: float,
+    curves_ml: Mapping[str, Sequence[float]],
+    phases: Mapping[str, int],
+) -> None:
+    """Plot both ventricles' volumes against the frames, and mark ED and ES."""
+    shown = [one for one in LabelSet().in_table_order() if one.key in ("lv", "rv") and one.key in curves_ml]
+    frames = len(next(iter(curves_ml.values())))
+    marks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(0, max(1, *(max(curves_ml[one.key]) for one in shown)))
+    xs, top, bottom = np.linspace(x + _AXIS_MM, x + width, frames), y + 8, y + height - 7
+    page.text(x, y + 2.5, "Volume (ml)", 7, bold=True)
+    for mark, down in zip(marks, np.linspace(bottom, top, len(marks)), strict=True):
+        page.line([(xs[0], down), (xs[-1], down)], RULE, 0.3)
+        page.text(xs[0] - 1.2, down + 0.8, f"{mark:g}", 6, QUIET, align=1)
+    for frame in range(0, frames, 5 * (1 + frames // 50)):
+        page.text(xs[frame], bottom + 3, str(frame), 6, QUIET, align=0.5)
+    page.text(xs.mean(), bottom + 6.2, "Frame", 6, QUIET, align=0.5)
+    for name, frame in phases.items():
+        page.line([(xs[frame], top), (xs[frame], bottom)], QUIET, 0.4)
+        page.text(xs[frame], top - 1, name, 6, QUIET, align=0.5)
+    for place, one in enumerate(shown):
+        page.line(
+            list(zip(xs, np.interp(curves_ml[one.key], marks[[0, -1]], (bottom, top)), strict=True)), one.colour, 1.2
+        )
+        page.text(x + width - 8 * (len(shown) - 1 - place), y + 2.5, one.key.upper(), 7, one.colour, bold=True, align=1)
+
+
+def draw_bullseye(page: Page, x: float, y: float, width: float, panel: Panel) -> None:
+    """Draw one, seen from the apex, in a square below its title."""
+    radius = width / 2 - 4.5
+    centre = np.array([x + width / 2, y + radius + 8])
+    page.text(centre[0], y + 2.5, f"{panel.title} ({panel.scale.unit})", min(7, width / 6), bold=True, align=0.5)
+    for (outline, middle), number in zip(_wedges(), panel.numbers, strict=True):
+        page.line(centre + radius * outline, WHITE, 0.6, panel.scale.colour(number))
+        page.text(*(centre + radius * middle + (0, 0.7)), panel.scale.text(number), min(8, radius / 2.8), align=0.5)
+    page.text(centre[0], centre[1] - radius - 1, "Ant", 5.5, QUIET, align=0.5)
+    page.text(centre[0], centre[1] + radius + 2.5, "Inf", 5.5, QUIET, align=0.5)
+    page.text(centre[0] - radius - 0.5, centre[1] + 0.7, "Sep", 5.5, QUIET, align=1)
+    page.text(centre[0] + radius + 0.5, centre[1] + 0.7, "Lat", 5.5, QUIET)
+
+
+@cache
+def _wedges() -> list[tuple[np.ndarray, np.ndarray]]:
+    """Give each segment's outline and middle in the unit circle, with the septum on the left."""
+    wedges, angles = {}, np.radians(np.arange(0.5, 360))
+    for level in range(3):
+        outer, inner = (BORDERS_PX[ring] / BORDERS_PX[0] for ring in (level, level + 1))
+        numbers = segment_at(level, angles)
+        for number in set(numbers.tolist()):
+            middle, half = np.angle(np.exp(1j * angles[numbers == number]).sum()), np.pi * np.mean(numbers == number)
+            arc = -np.stack([function(middle + np.linspace(-half, half, 13)) for function in (np.cos, np.sin)], axis=1)
+            wedges[number] = np.vstack([outer * arc, inner * arc[::-1]]), arc[6] * (outer + inner) / 2
+    return [wedges[number] for number in range(SEGMENTS)]
