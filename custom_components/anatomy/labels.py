@@ -10,6 +10,8 @@ _KNOWN = {
     "rv": ("Right ventricle", (60, 150, 255)),
     "myo": ("Myocardium", (70, 220, 90)),
     "lv": ("Left ventricle", (255, 70, 70)),
+    "infarct": ("Infarct", (255, 220, 0)),
+    "no_reflow": ("No-reflow", (230, 110, 255)),
 }
 _OTHER_COLOURS = ((255, 220, 0), (230, 110, 255), (0, 225, 225), (255, 150, 40))
 _SYNONYMS = {"wall": "myo", "myocardium": "myo"}

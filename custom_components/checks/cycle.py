@@ -68,5 +68,5 @@ class UnmeasuredCorrection(Check):
     def of_case(self, case: Case) -> Iterator[Flag]:
         frames = case.corrected_frames
         if frames and None in case.chosen_phases and not set(frames) & set(case.phases.values()):
-            text = "Your correction of {place} changes no EF, since it is far from ED and ES. If it is one, name it."
+            text = "Your correction of {place} changes no EF, since it is neither ED nor ES. If it is one, name it."
             yield flag_at(case, text, frame=frames[0])

@@ -16,7 +16,7 @@ from custom_components.measures.base import reasons
 from custom_components.pipeline.analysis import Analysis
 from custom_components.pipeline.recording import Recorder
 from custom_components.pipeline.stored_analyses import StoredAnalyses
-from custom_components.reports.row import Row
+from custom_components.reports.row import PARTNER, Row
 from custom_components.writers.of_values import ValuesWriter
 
 _UNKNOWN_KIND = (
@@ -65,7 +65,9 @@ def row_of(name: str, record: Record, review: Review | None = None) -> Row:
     if row.failure:
         return row
     row.values, row.flags, row.notes = dict(result.values), list(result.flags), reasons(result.values)
-    row.review = review if review.mask_sha256 == result.mask_sha256 else Review(review.ed_frame, review.es_frame)
+    row.review = review
+    if review.has_lapsed(result):
+        row.lapse()
     if record.kind not in (None, details.kind or ""):
         row.flags.append(Flag(_OTHER_KIND))
     unknown = not (details.kind or details.pair or details.test_set or record.scar_sha256)
@@ -104,14 +106,18 @@ def _join(ed: Row, es: Row, analysis: Analysis) -> None:
     values, flags = analysis.of_pair(ed.values, es.values, ed.record.view)
     if ed.record.bundle != es.record.bundle:
         flags.append(Flag("Different bundles made the masks of this pair. Segment both with one."))
-    flagged = {row.name: bool(row.flags) for row in (ed, es)}
+    flagged, lapsed = {row.name: bool(row.flags) for row in (ed, es)}, ed.lapsed or es.lapsed
     for row, other, phase in ((ed, es, "ED"), (es, ed, "ES")):
         row.notes = [note for note in row.notes if note not in reasons(row.values)]
         row.values |= values
         row.notes += reasons(row.values)
         row.phase, row.partner = phase, other.name
         if flagged[other.name] and not row.flags:
-            row.flags.append(Flag(f"This mask raised no flag, but the EF also rests on {other.name}, which did."))
+            row.flags.append(
+                Flag(f"This mask raised no flag, but the EF also rests on {other.name}, which did.", check=PARTNER)
+            )
+        if lapsed:
+            row.lapse()
         row.flags += flags
 
 

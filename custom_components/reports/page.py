@@ -19,6 +19,7 @@ _ASSETS = Path(__file__).with_name("assets")
 _OFFLINE = _ASSETS / "offline.js"
 # A page on disk cannot import modules, so these are joined into one script, and the last one given starts it.
 SHARED_ASSETS = tuple(path for path in sorted(_ASSETS.iterdir()) if path != _OFFLINE)
+REPORT_ASSETS = (*SHARED_ASSETS, _OFFLINE)
 
 
 def write_page(
@@ -32,7 +33,7 @@ def write_page(
 ) -> None:
     """Write the page, with failed and flagged cases first."""
     content = cohort_content(rows, columns, labels, notes, evaluation, group_by)
-    write_bytes(path, render_page("Cardiac MR: automatic measurements", content, (*SHARED_ASSETS, _OFFLINE)).encode())
+    write_bytes(path, render_page("Cardiac MR: automatic measurements", content, REPORT_ASSETS).encode())
 
 
 def render_page(title: str, content: Mapping[str, Any], assets: tuple[Path, ...], nonce: str = "") -> str:

@@ -1,14 +1,17 @@
 """A case as the tables and the pages show it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from custom_components.anatomy.flags import Flag
-from custom_components.io.store.record import Record, Review, Values
+from custom_components.io.store.record import ACCEPTED, Record, Review, Values
 
 OK, CHECK, FAILED, MISSING = "ok", "check", "failed", "missing"
 WORST_FIRST = (FAILED, MISSING, CHECK, OK)
 TEXT_COLUMNS = ("case", "status", "message")
 ORIGIN_COLUMNS = ("pair", "phase", "sides_from", "mask", "review", "review_note", "bundle", "weights")
+# The check of a flag that only says that the other half of the pair has one.
+PARTNER = "Partner"
+_LAPSED = "This case was accepted, but its numbers have changed since. Look at it again."
 _WEIGHTS_DIGITS = 12
 
 
@@ -41,6 +44,17 @@ class Row:
     def status(self) -> str:
         """``failed``, ``missing``, ``check`` or ``ok``."""
         return FAILED if self.failure else MISSING if self.missing else CHECK if self.flags else OK
+
+    @property
+    def lapsed(self) -> bool:
+        """Whether it was accepted with other numbers."""
+        return _LAPSED in self.notes
+
+    def lapse(self) -> None:
+        """Withdraw an acceptance, and say so."""
+        if self.review.verdict == ACCEPTED:
+            self.review = replace(self.review, verdict=None)
+            self.notes.append(_LAPSED)
 
     @property
     def remarks(self) -> list[str]:

@@ -10,6 +10,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+RED, GREEN, BLUE, YELLOW = (255, 70, 70), (70, 220, 90), (60, 150, 255), (255, 220, 0)
 
 
 @contextmanager
@@ -19,9 +20,9 @@ def chromium():
 
 
 @contextmanager
-def tab(browser, **options):
+def tab(browser, width=1280, **options):
     """A page on a 1280 x 800 screen, whose script must raise no error."""
-    with browser.new_context(viewport={"width": 1280, "height": 800}, **options) as context:
+    with browser.new_context(viewport={"width": width, "height": 800}, **options) as context:
         page, errors = context.new_page(), []
         page.set_default_timeout(20_000)
         page.on("pageerror", lambda error: errors.append(error.stack))
@@ -53,3 +54,8 @@ def pixels(page, index=0, selector="#panes canvas"):
     """What a canvas shows, as (rows, columns, RGBA)."""
     url = page.locator(selector).nth(index).evaluate("canvas => canvas.toDataURL()")
     return np.asarray(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2])))).astype(int)
+
+
+def contour(page, colour, index=0):
+    """The (x, y) of a pane's pixels that have a contour's colour."""
+    return np.argwhere(np.abs(pixels(page, index)[..., :3] - colour).max(axis=2) < 40)[:, ::-1]

@@ -1,20 +1,23 @@
+import csv
 import re
 import shutil
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 from custom_components import Column, Flag
 from custom_components.io.store.record import Details, Record, Review
-from custom_components.reports.page import write_page
+from custom_components.reports.page import REPORT_ASSETS, render_page, write_page
+from custom_components.reports.page_content import cohort_content
 from custom_components.reports.row import Row
 from custom_components.writers import sheets
 from custom_components.writers.page_data import read_page_data
-from tests.reports.pages import CHROMIUM, captions, loaded, measure, pixels, show, tab
+from tests.reports.pages import BLUE, CHROMIUM, RED, captions, contour, loaded, measure, pixels, show, tab
 from tests.support.cases import analysis, pair_of, row_of
 from tests.support.files import AXIAL_STILL, STILL, save_nifti
 from tests.support.running import AXIAL, infer
-from tests.support.store import TINY, correct, save_stack
+from tests.support.store import TINY, correct, lv_ml, save_stack
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on the PATH")
 ODD_NAME = '<b>a #1 "100%"'
@@ -80,8 +83,8 @@ def test_a_cine_opens_on_its_base_and_shows_any_slice_and_frame(result, page):
     assert measure(page, "lv_ef_pct") == pytest.approx(float(row["lv_ef_pct"]), abs=0.051)
     page.click("[aria-label='Slice 4']")
     page.click("[aria-label='Frame 2']")
-    lv_ml = (mask[:, :, 4, 2] == 3).sum() * np.prod(TINY.spacing_mm) / 1000
-    assert f"LV {lv_ml:.0f}" in page.locator(".readout").nth(1).text_content()
+    slice_ml = (mask[:, :, 4, 2] == 3).sum() * np.prod(TINY.spacing_mm) / 1000
+    assert f"LV {slice_ml:.0f}" in page.locator(".readout").nth(1).text_content()
     outlined = pixels(page)
     assert min(outlined.shape[:2]) > 450 and min(red_span(outlined)) > 80
     page.keyboard.press("c")
@@ -145,6 +148,19 @@ def test_a_case_prints_alone_on_one_page(result, page):
     assert "Next" not in text and "p_ED" not in text
 
 
+def test_a_pair_prints_its_bullseyes_once_and_a_long_cell_of_the_manifest_whole(result, tmp_path, page):
+    root, remark = shutil.copytree(result.folder.parent, tmp_path / "copy"), "imaged twice after a long pause " * 3
+    (root / "list.csv").write_text(f"case,history\np_ED,{remark}\np_ES,{remark}\n")
+    show(page, address(infer(root / "in", root / "out", manifest=root / "list.csv")), "p")
+    assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="Letter"))) == 1
+    page.set_viewport_size({"width": 725, "height": 965})
+    page.emulate_media(media="print")
+    (bullseyes,) = page.locator("#pictures img:visible").all()
+    assert bullseyes.bounding_box()["height"] > 150
+    name, cell = (page.locator(f"#measures .texts {part}").bounding_box() for part in ("dt", "dd"))
+    assert name["height"] < 20 and cell["x"] + cell["width"] <= 725
+
+
 def test_a_second_run_changes_no_byte_and_a_correction_changes_only_the_contours(result, tmp_path):
     root = shutil.copytree(result.folder.parent, tmp_path / "copy")
     again = infer(root / "in", root / "out")
@@ -183,21 +199,49 @@ def test_an_evaluation_shows_the_reference_its_worst_slice_and_the_uncertainty(t
     page.wait_for_function("[...document.images].filter(image => image.naturalWidth).length >= 3")
 
 
+def test_an_evaluation_leads_with_its_agreement_and_says_where_the_reference_is_empty(tmp_path, page):
+    reference = TINY.mask()
+    reference[:, :, 2] = 0
+    for name, frame in (("ED", 0), ("ES", 4)):
+        save_stack(tmp_path / "in" / f"a_{name}.nii", frame=frame)
+        save_nifti(tmp_path / "in" / f"a_{name}_gt.nii", reference[..., frame], TINY.world_from_voxel)
+    result = infer(tmp_path / "in", tmp_path / "out", "evaluate", split="all")
+    scores = [line for line in result.table("metrics.csv") if line["structure"] == "lv"]
+    lv_dice = np.mean([float(line["dice"]) for line in scores])
+    show(page, address(result))
+    assert f"Dice LV {lv_dice:.3f}" in page.inner_text("#agreement")
+    page.click("#agreement a")
+    loaded(page)
+    page.click("text=Furthest from the reference: slice 2 (ED), which it leaves empty")
+    assert page.locator(".notice").first.inner_text() == "The reference has no contour here."
+    assert "Reference" in page.inner_text("#key")
+    assert measure(page, "dice_lv") == pytest.approx(lv_dice, abs=0.001)
+    edv_ml, esv_ml = (lv_ml(reference[..., frame]) for frame in (0, 4))
+    for key, value in (("lv_edv_ml", edv_ml), ("lv_ef_pct", 100 * (1 - esv_ml / edv_ml))):
+        assert float(page.text_content(f"#measures [data-key={key}] .beside")) == pytest.approx(value, abs=0.051)
+
+
 def test_an_axial_case_shows_its_reslice_and_names_no_base(tmp_path, page):
     save_nifti(tmp_path / "a.nii", AXIAL_STILL.image(), AXIAL_STILL.world_from_voxel)
     result = infer(tmp_path / "a.nii", tmp_path / "out", bundle=AXIAL)
     show(page, address(result), "a")
     assert "base" not in page.inner_text("#slices")
+    assert "thickest wall" in page.inner_text("#flags") and "_mm" not in page.inner_text("#flags")
     assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="Letter"))) == 1
     page.click("text=Short-axis reslice")
-    page.wait_for_selector("dialog canvas")
-    assert page.locator("dialog canvas").count() > 7 and pixels(page, 4, "dialog canvas")[..., 0].std() > 20
+    page.wait_for_selector("text=Back to the axial slices")
+    loaded(page)
+    for _ in range(3):
+        page.keyboard.press("ArrowDown")
+    lv, rv = contour(page, RED), contour(page, BLUE)
+    assert np.ptp(lv[:, 0]) == pytest.approx(np.ptp(lv[:, 1]), rel=0.15) and rv[:, 0].mean() < lv[:, 0].min()
+    assert pixels(page)[*lv.mean(axis=0).astype(int)[::-1], 0] > 150
 
 
 def test_two_thousand_cases_sort_and_filter_with_the_flagged_first(tmp_path, page):
     values = [{"lv_ef_pct": number * 7 % 2000} for number in range(1, 2000)]
     rows = [Row(f"c{n}", Record(), one, [] if n % 200 else [Flag("?")]) for n, one in enumerate(values, 1)]
-    rows += [Row("y", Record(), missing=True), Row("z", Record(), failure="!")]
+    rows += [Row("y", Record(), missing="Not yet."), Row("z", Record(), failure="!")]
     rows[5].older = True
     show(page, report(tmp_path, rows, notes=["Left out <u>3</u> files."]))
     assert column(page, 2)[:12] == ["failed", "missing", *["check"] * 9, "ok"]
@@ -233,3 +277,86 @@ def test_the_summary_groups_any_measure_and_counts_a_pair_once(tmp_path, page):
     page.click("[data-key=own_mm] button")
     page.locator("svg[aria-label=Own] circle", has_text="b").click()
     assert page.inner_text("h1") == "b" and measure(page, "own_mm") == 3
+
+
+@pytest.fixture
+def four_arms(tmp_path):
+    arms = [f"={letter} patients with reduced ejection fraction after infarction" for letter in "ABCD"]
+    details = [Details(columns={"arm": arm}) for arm in arms * 2]
+    rows = [
+        Row(f"s{n}", Record(details=one), {"lv_ef_pct": 20.0 + n, "lv_edv_ml": 150.0}) for n, one in enumerate(details)
+    ]
+    return report(tmp_path, rows, group_by="arm") + "#view=summary"
+
+
+def test_the_summary_can_be_saved(four_arms, page):
+    show(page, four_arms)
+    saved = []
+    for name in ("Save table", "Save the plot of LV EF"):
+        with page.expect_download() as download:
+            page.get_by_role("button", name=name).click()
+        saved.append(download.value.path().read_text(encoding="utf-8-sig"))
+    lines = [line for line in csv.DictReader(saved[0].splitlines()) if line["measure"] == "lv_ef_pct"]
+    assert [(line["group"][:3], line["n"], line["mean"]) for line in lines[:2]] == [
+        ("All", "8", "23.5"),
+        ("'=A", "2", "22.0"),
+    ]
+    assert len(ElementTree.fromstring(saved[1]).findall("{*}circle")) == 8
+
+
+def test_four_long_group_names_print_whole(four_arms, page):
+    show(page, four_arms)
+    page.set_viewport_size({"width": 700, "height": 965})
+    page.emulate_media(media="print")
+    last = page.locator("#groups thead th").last.bounding_box()
+    assert last["x"] + last["width"] <= 700 and last["width"] > 70
+
+
+def test_on_a_phone_a_stranger_is_told_what_it_is_and_sees_the_numbers(result, four_arms, browser):
+    def shows(selector):
+        box = page.locator(selector).first.bounding_box()
+        fits = page.evaluate("document.documentElement.scrollWidth") <= 390
+        return fits and box["x"] + box["width"] <= 390 and box["y"] + box["height"] <= 800
+
+    with tab(browser, 390) as page:
+        show(page, address(result))
+        assert "automatic" in page.inner_text("h1") and "patient's health" in page.inner_text("#list header")
+        assert shows("#cohort .badge")
+        show(page, address(result), "cine")
+        assert shows("#headlines [data-key=lv_ef_pct]") and shows("#about") and shows("#panes canvas")
+        show(page, four_arms)
+        assert shows("#groups td.number")
+
+
+def test_measures_are_grouped_each_once_and_a_click_filters_by_status_or_kind(result, page):
+    show(page, address(result))
+    for chip, names in (("1 failed", ["=1+1"]), ("1 ED and ES pair", ["p"])):
+        page.get_by_role("button", name=chip).click()
+        assert column(page, 1) == names
+        page.get_by_role("button", name=chip).click()
+    show(page, address(result), "cine")
+    groups = {
+        section.locator("h3").inner_text(): section.locator("[data-key]").evaluate_all(
+            "all => all.map(n => n.dataset.key)"
+        )
+        for section in page.locator("#measures section").all()
+    }
+    assert list(groups) == ["Left ventricle", "Right ventricle", "Scan"]
+    assert {"lv_ef_pct", "lv_mass_g"} < set(groups["Left ventricle"]) and "lv_ml" not in groups["Left ventricle"]
+    assert all(key.startswith("rv_") for key in groups["Right ventricle"])
+
+
+def test_a_value_outside_its_range_is_marked_and_is_no_flag(tmp_path, page):
+    rows = [Row(name, Record(), {"lv_ef_pct": 20.0, "rv_ef_pct": 55.0}) for name in ("adult", "child")]
+    content = cohort_content(rows, analysis().columns, analysis().labels, [], {})
+    adult, child = content["subjects"]
+    adult |= {"ranges": {"lv_ef_pct": [51, 76], "rv_ef_pct": [44, 68]}, "outside_range": ["lv_ef_pct"]}
+    child |= {"no_range": "There are no ranges for children."}
+    (tmp_path / "a.html").write_text(render_page("", content, REPORT_ASSETS), encoding="utf-8")
+    show(page, (tmp_path / "a.html").as_uri())
+    assert page.locator("#cohort .below").all_text_contents() == ["20.0"] and column(page, 2) == ["ok", "ok"]
+    page.click("text=adult")
+    assert page.locator("#measures dl .beside").all_text_contents() == ["51\u201376", "44\u201368"]
+    assert page.locator("#measures .out-of-range").all_text_contents() == ["20.0"]
+    page.keyboard.press("n")
+    assert "no ranges for children" in page.inner_text("#measures")

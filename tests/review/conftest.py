@@ -2,6 +2,9 @@ import shutil
 
 import pytest
 
+from custom_components.review.server import serving
+from tests.reports.pages import tab
+from tests.review.sessions import session_of
 from tests.support.files import save_nifti
 from tests.support.running import Result, infer
 from tests.support.store import TINY, save_stack
@@ -23,3 +26,21 @@ def result(unreviewed, tmp_path):
     """A cine, a lone stack and a pair, in ``in`` and ``out``."""
     shutil.copytree(unreviewed, tmp_path, dirs_exist_ok=True)
     return Result(tmp_path / "out")
+
+
+@pytest.fixture
+def page(browser):
+    with tab(browser) as page:
+        yield page
+
+
+@pytest.fixture
+def session(result):
+    with session_of(result.folder) as session:
+        yield session
+
+
+@pytest.fixture
+def address(session):
+    with serving(session) as address:
+        yield address

@@ -1,55 +1,29 @@
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect
 
-from custom_components.review.server import serving
-from tests.reports.pages import CHROMIUM, captions, loaded, measure, pixels, show, tab
-from tests.review.sessions import session_of, without_lv
-from tests.support.files import STILL, enhanced, save_nifti
-from tests.support.running import infer
-from tests.support.store import VOXEL_ML, correct, holds_mask
+from custom_components.io.store.case_folder import CaseFolder
+from tests.reports.pages import captions, loaded, measure, pixels, show
+from tests.review.readers import draw, look, needs_browser, press, rows_of
+from tests.review.sessions import without_lv
+from tests.support.store import TINY, VOXEL_ML, correct, holds_mask
 
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on the PATH")
-expect.set_options(timeout=20_000)
+pytestmark = needs_browser
 
 
-@pytest.fixture
-def page(browser):
-    with tab(browser) as page:
-        yield page
-
-
-@pytest.fixture
-def session(result):
-    with session_of(result.folder) as session:
-        yield session
-
-
-@pytest.fixture
-def address(session):
-    with serving(session) as address:
-        yield address
-
-
-def press(page, *keys, says=None):
-    for key in keys:
-        page.keyboard.press(key)
-    if says:
-        expect(page.locator("#toast")).to_contain_text(says)
-
-
-def test_mending_by_keyboard_reaches_the_mask_the_numbers_and_the_tables(result, session, address, page):
+def test_correcting_by_keyboard_reaches_the_mask_the_numbers_and_the_tables(result, session, address, page):
     model, row = result.mask("cine"), result.rows["cine"]
     ed, es = int(row["ed_frame"]), int(row["es_frame"])
     show(page, address, "cine&slice=3")
     assert page.evaluate("[...document.querySelectorAll('html, #stage')].every(n => n.scrollHeight <= n.clientHeight)")
-    press(page, "2", "l", says=f"LV out of slice 3, frame {es}")
-    mended = without_lv(model, 3, es)
-    np.testing.assert_array_equal(result.mask("cine"), mended)
-    ef_pct = 100 * (1 - (mended[..., es] == 3).sum() / (mended[..., ed] == 3).sum())
+    press(page, "2", "l", says=f"LV removed from slice 3, frame {es}. LV EF {float(row['lv_ef_pct']):.1f} → ")
+    assert page.locator("#toast").bounding_box()["y"] > page.locator("#editing").bounding_box()["y"]
+    corrected = without_lv(model, 3, es)
+    np.testing.assert_array_equal(result.mask("cine"), corrected)
+    ef_pct = 100 * (1 - (corrected[..., es] == 3).sum() / (corrected[..., ed] == 3).sum())
     assert measure(page, "lv_ef_pct") == pytest.approx(ef_pct, abs=0.051) and ef_pct > float(row["lv_ef_pct"]) + 3
     session.tables.flush()
     row = result.rows["cine"]
@@ -57,15 +31,15 @@ def test_mending_by_keyboard_reaches_the_mask_the_numbers_and_the_tables(result,
 
     press(page, "Shift+L", says=f"copied from frame {es - 1}")
     np.testing.assert_array_equal(result.mask("cine")[:, :, 3, es] == 3, model[:, :, 3, es - 1] == 3)
-    press(page, "z", "z", says="Undone: LV out")
+    press(page, "z", "z", says="Undone: LV removed")
     np.testing.assert_array_equal(result.mask("cine"), model)
 
     page.click("[aria-label='Frame 9']")
-    press(page, "Shift+ArrowRight", "Shift+ArrowRight", "r", says="RV out of slice 3, frames 9 to 1")
-    mended = result.mask("cine")
-    assert np.argwhere((mended != model).any(axis=(0, 1))).tolist() == [[3, 0], [3, 1], [3, 9]]
+    press(page, "Shift+ArrowRight", "Shift+ArrowRight", "r", says="RV removed from slice 3, frames 9 to 1")
+    corrected = result.mask("cine")
+    assert np.argwhere((corrected != model).any(axis=(0, 1))).tolist() == [[3, 0], [3, 1], [3, 9]]
     page.click(f"[aria-label='Frame {es + 2}']")
-    press(page, "s", says=f"Frame {es + 2} as ES")
+    press(page, "s", says=f"Frame {es + 2} set as ES")
     page.reload()
     loaded(page)
     assert measure(page, "es_frame") == es + 2 and "corrected" in page.inner_text("#marks")
@@ -74,7 +48,7 @@ def test_mending_by_keyboard_reaches_the_mask_the_numbers_and_the_tables(result,
     page.click("text=Model's mask")
     press(page, says="Back to the model's mask")
     np.testing.assert_array_equal(result.mask("cine"), model)
-    assert measure(page, "es_frame") == es and holds_mask(result.folder / "cine" / "kept", mended)
+    assert measure(page, "es_frame") == es and holds_mask(result.folder / "cine" / "kept", corrected)
 
 
 def test_the_eraser_and_the_brush_act_under_the_pointer(result, address, page):
@@ -97,30 +71,53 @@ def test_the_eraser_and_the_brush_act_under_the_pointer(result, address, page):
     assert 0 < ((result.mask("lone") == 2) & (model == 3)).sum() < 10
 
 
-def test_verdicts_go_on_to_the_next_case_and_lapse_with_the_mask(result, session, address, page):
-    note = "<img src=x onerror=alert(1)> é"
-    show(page, address + "#sort=name")
-    press(page, "Enter")
-    loaded(page)
-    press(page, "Enter", says="cine is accepted")
-    loaded(page)
-    press(page, "o")
-    page.keyboard.type(note)
-    press(page, "Enter", "x", says="lone is rejected")
-    loaded(page)
-    press(page, "Enter", says="p is accepted. It was the last")
-    session.tables.flush()
-    reviews = {name: (row["review"], row["review_note"]) for name, row in result.rows.items()}
-    assert reviews == {"lone": ("rejected", note), **dict.fromkeys(["cine", "p_ED", "p_ES"], ("accepted", ""))}
+def test_an_edit_never_moves_ed_or_es(result, session, address, page):
+    before = result.rows["cine"]
+    show(page, address, f"cine&slice=3&pane=1&frames=0-{int(before['es_frame']) + 2}")
+    press(page, "r", says="RV removed")
+    press(page, "h", "a", "l", says="all frames")
+    row = rows_of(result, session)["cine"]
+    assert (row["ed_frame"], row["es_frame"]) == (before["ed_frame"], before["es_frame"])
+    press(page, "z", says="Undone")
+    row = rows_of(result, session)["cine"]
+    assert (row["es_frame"], row["lv_ef_pct"]) == (before["es_frame"], before["lv_ef_pct"])
+    assert "changes no EF" in row["message"]
 
-    page.click("[aria-label='Slice 3']")
-    press(page, "2", "l", says="LV out of slice 3")
-    session.tables.flush()
-    assert [result.rows[name]["review"] for name in ("p_ED", "p_ES")] == ["accepted", ""]
-    assert measure(page, "lv_ef_pct") == pytest.approx(float(result.rows["p_ED"]["lv_ef_pct"]), abs=0.051)
-    press(page, "Escape")
-    assert page.locator("#cohort td:nth-child(3)").all_text_contents() == ["accepted", "rejected", "corrected"]
-    assert note in page.inner_text("#cohort") and page.locator("img").count() == 0
+
+def hesitate(result, case, z, **fields):
+    """Give a case the record of a network that was unsure of the LV in a slice."""
+    stored, point_mm = CaseFolder(result.folder, case), (TINY.world_from_voxel @ [0, 0, z or 0, 1])[:3].tolist()
+    record = stored.record()
+    unsure = [{"frame": 0, "value": 3, "area_mm2": 900, "point_mm": point_mm}] if z else []
+    stored.save(replace(record, unsure=unsure, result=replace(record.result, revision="other"), **fields))
+
+
+def test_a_networks_flag_goes_with_its_slice_or_with_a_verdict_and_not_with_a_dab(result, session, address, page):
+    base = int(np.flatnonzero((result.mask("p_ES") == 3).any(axis=(0, 1)))[0])
+    hesitate(result, "p_ES", base, confidence=[0.3])
+    show(page, address, f"p&slice={base}")
+    assert "raised no flag" not in page.inner_text("#flags")
+    page.click("text=ES: The network is unsure of this mask")
+    assert "Right image" in page.inner_text("#target")
+    press(page, "b", "]", "]", "]")
+    corner = page.locator("#panes canvas").nth(1).bounding_box()
+    draw(page, [(corner["x"] + corner["width"] - 25, corner["y"] + corner["height"] / 2 - 160)])
+    flags = page.inner_text("#flags")
+    assert "unsure of this mask" in flags and f"slice {base}" in flags
+    press(page, "z", "l", says="LV removed")
+    row = rows_of(result, session)["p_ES"]
+    assert (row["status"], row["confidence"]) == ("check", "") and f"slice {base}" not in row["message"]
+    look(page)
+    press(page, "Enter", says="accepted")
+    assert rows_of(result, session)["p_ES"]["status"] == "ok"
+
+
+def test_a_flag_that_both_halves_raise_is_shown_once(result, address, page):
+    for case in ("p_ED", "p_ES"):
+        hesitate(result, case, None, confidence=[0.3])
+    show(page, address, "p")
+    (text,) = page.locator("#flags .flag", has_text="unsure of this mask").all_text_contents()
+    assert text.startswith("ED and ES: The network is unsure")
 
 
 def test_a_flag_leads_to_its_slice_and_frame_and_the_case_prints_on_one_page(result, address, page):
@@ -132,26 +129,13 @@ def test_a_flag_leads_to_its_slice_and_frame_and_the_case_prints_on_one_page(res
     assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) == 1
 
 
-def test_a_stale_tab_overwrites_nothing_and_catches_up(result, address, browser, page):
-    model = result.mask("lone")
-    page.add_init_script("Object.defineProperty(document, 'hidden', {value: true})")
-    show(page, address, "lone&slice=3")
-    with tab(browser) as other:
-        show(other, address, "lone&slice=4")
-        press(other, "l", says="Saved")
-        press(page, "Enter", says="changed elsewhere")
-        assert not result.file("lone", "review.json").exists()
-        press(page, "l", says="Saved")
-        press(other, says="changed elsewhere")
-        assert measure(other, "lv_ml") == measure(page, "lv_ml")
-    np.testing.assert_array_equal(result.mask("lone"), without_lv(model, [3, 4]))
-
-
 def test_it_asks_for_images_that_have_moved(result, tmp_path, session, address, page):
     shutil.move(tmp_path / "in", tmp_path / "Zzyzx")
     (tmp_path / "Zzyzx" / "lone.nii").rename(tmp_path / "Zzyzx" / "renamed.nii")
     show(page, address, "lone&slice=4")
     assert np.median(pixels(page)[150:-150, 350:-350, 0]) == 0
+    page.fill("#place", "~scans/a")
+    press(page, "Enter", says="There is no file or folder ~scans")
     page.fill("#place", str(tmp_path / "Zzyzx" / "cine.nii"))
     press(page, "Enter", says="No image in")
     page.fill("#place", str(tmp_path / "Zzyzx"))
@@ -164,19 +148,3 @@ def test_it_asks_for_images_that_have_moved(result, tmp_path, session, address, 
     page.wait_for_selector("#pictures img:not([src$='version='])")
     assert result.file("lone", "overlay.png").read_bytes() != overlay
     assert b"Zzyzx" not in result.file("lone", "record.json").read_bytes()
-
-
-def test_both_pages_show_the_scar_its_share_and_its_bullseye(tmp_path, page):
-    source = save_nifti(tmp_path / "a.nii", enhanced()[0], STILL.world_from_voxel)
-    result = infer(source, tmp_path / "out", "scar", bundle="bayeseg")
-    with session_of(result.folder) as session, serving(session) as address:
-        for url in (address, (result.folder / "report.html").as_uri()):
-            show(page, url, "a&slice=3")
-            assert measure(page, "scar_pct") == pytest.approx(float(result.row["scar_pct"]), abs=0.051)
-            assert page.locator('#pictures [data-name="bullseye.png"]').count() == 1
-            page.select_option("#map", "")
-            plain = pixels(page)
-            page.select_option("#map", "scar")
-            page.wait_for_selector(".legend i")
-            loaded(page)
-            assert (plain[..., 2] - pixels(page)[..., 2] > 40).sum() > 500

@@ -35,6 +35,16 @@ def test_only_accepted_and_corrected_frames_are_labelled(result):
     np.testing.assert_array_equal(label, result.mask("cine") * np.isin(range(10), [*phases, 7]))
 
 
+def test_a_rejection_outlasts_a_correction_and_holds_for_the_whole_pair(result, caplog):
+    with session_of(result.folder) as session:
+        do(session, "p_ED", "judge", verdict="rejected")
+        for case in ("p_ED", "p_ES", "lone"):
+            take_out(session, case)
+    with caplog.at_level("INFO", "custom_components"):
+        assert taken(result) == {"lone": [0]}
+    assert "lone: frames 0" in caplog.text
+
+
 def test_a_missing_image_is_named_and_a_review_restores_it(result, tmp_path):
     with session_of(result.folder) as session:
         do(session, "lone", "judge", verdict="accepted")

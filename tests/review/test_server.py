@@ -1,10 +1,13 @@
+import _thread
 import json
 import signal
 import socket
 import subprocess
 import sys
 from http.client import HTTPConnection
+from pathlib import Path
 from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import nibabel as nib
 import numpy as np
@@ -12,7 +15,7 @@ import pytest
 
 from custom_components import InputError
 from custom_components.review.routes import make_app
-from custom_components.review.server import serving
+from custom_components.review.server import review, serving
 from custom_components.review.session import ReviewSession
 from tests.review.sessions import do, session_of, without_lv
 from tests.support.dicom import PATIENT, classic, save_dicom
@@ -81,7 +84,12 @@ def test_a_request_that_makes_no_sense_changes_nothing(result, client):
         *({**stroke, **wrong} for wrong in ({"value": 4}, {"points": [[1, None]]}, {"points": "x"}, {"radius_mm": 99})),
         {"action": "choose", "phase": "ED", "frame": int(result.rows["cine"]["es_frame"])},
         {"action": "judge", "verdict": "fine"},
+        *({**stroke, "action": "outline", **wrong} for wrong in ({"value": 0}, {"before": "x"}, {"scar": True})),
+        *({"action": action, "slice": 3, "frame": 0, "share": 0.5} for action in ("carry", "no_scar", "threshold")),
+        *({**TAKE_OUT, "partners": wrong} for wrong in (3, [{"case": "lone", "revision": revision(client)}])),
+        {"action": "note", "note": 5},
         {"action": "undo"},
+        {"action": "redo"},
         {"action": "delete"},
     ):
         assert client.post("/secret/act?case=cine", json={**request, "revision": own}).status_code == 400, request
@@ -107,6 +115,24 @@ def test_a_record_cannot_put_an_expression_in_the_config(result, tmp_path):
     with pytest.raises(InputError, match="class_names"):
         ReviewSession(result.folder).case("lone")
     assert not marker.exists()
+
+
+def test_the_browser_is_given_a_private_file_and_not_the_secret(result, monkeypatch, capsys):
+    given = []
+
+    def open_browser(address):
+        file = Path(url2pathname(urlsplit(address).path))
+        given.extend([address, file, file.read_text(), file.parent.stat().st_mode])
+        _thread.interrupt_main()
+
+    monkeypatch.setenv("DISPLAY", ":0")
+    monkeypatch.setattr("webbrowser.open", open_browser)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    review(result.folder)
+    address, file, text, mode = given
+    printed = capsys.readouterr().out.split()[3]
+    assert urlsplit(printed).path.strip("/") not in address and f"url={printed}" in text
+    assert mode & 0o077 == 0 and not file.exists()
 
 
 def test_no_patient_detail_reaches_the_page_and_a_verdict_keeps_the_dicom_seg(tmp_path):

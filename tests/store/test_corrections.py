@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import nibabel as nib
@@ -13,6 +14,7 @@ from fire.parser import DefaultParseValue
 
 from custom_components import Segmenter
 from custom_components.io.store import case_folder
+from tests.review.sessions import session_of, take_out
 from tests.support.files import save_itk, save_nifti
 from tests.support.running import Result, infer, shell
 from tests.support.store import TINY, correct, everything_in, holds_mask, lv_ml, save_other_weights, save_stack
@@ -188,15 +190,38 @@ def cine(tmp_path):
     return infer(tmp_path / "in", tmp_path / "out")
 
 
-@pytest.mark.parametrize("step", [0, 1])
-def test_a_corrected_frame_near_end_systole_is_the_one_measured(cine, step):
-    frame, image = int(cine.row["es_frame"]) + step, nib.load(cine.file(), mmap=False)
+def enlarge(cine, frame):
+    """Correct a frame so that it is no longer the smallest of its neighbours."""
+    image = nib.load(cine.file(), mmap=False)
     mask = np.asarray(image.dataobj).copy()
     mask[:, :, :4, frame] = mask[:, :, :4, 0]
     nib.save(nib.Nifti1Image(mask, image.affine), cine.file())
-    row = again(cine).row
-    assert (int(row["es_frame"]), float(row["lv_esv_ml"])) == (frame, pytest.approx(lv_ml(mask[..., frame]), abs=0.01))
-    assert lv_ml(mask[..., frame]) > lv_ml(mask[..., frame - 1]) and "jumps" not in row["message"]
+    return mask
+
+
+@pytest.mark.parametrize("step", [0, 1])
+def test_a_correction_at_or_near_end_systole_does_not_move_it(cine, step):
+    es = int(cine.row["es_frame"])
+    mask, row = enlarge(cine, es + step), again(cine).row
+    assert (int(row["es_frame"]), float(row["lv_esv_ml"])) == (es, pytest.approx(lv_ml(mask[..., es]), abs=0.01))
+    assert step or "jumps" not in row["message"]
+
+
+@pytest.mark.parametrize("on_the_page", [False, True])
+def test_a_correction_from_an_earlier_format_keeps_the_frame_that_it_was_measured_at(cine, on_the_page):
+    stored, frame = case_folder.CaseFolder(cine.folder, "a"), int(cine.row["es_frame"]) + 1
+    stored.save(replace(stored.record(), phases_follow_corrections=True))
+    enlarge(cine, frame)
+    if on_the_page:
+        with session_of(cine.folder) as session:
+            session.case("a")
+            stored.save(replace(stored.record(), model_phases=[0, frame - 1], phases_follow_corrections=True))
+        with session_of(cine.folder) as session:
+            take_out(session, "a", frames=[frame - 1])
+    else:
+        assert int(again(cine).row["es_frame"]) == frame
+        correct(cine.file(), np.s_[:, :, 3, frame - 1])
+    assert int(again(cine).row["es_frame"]) == frame
 
 
 def test_a_correction_in_mid_cycle_is_not_taken_for_a_phase(cine):
@@ -219,7 +244,8 @@ def test_a_verdict_lapses_when_the_mask_changes(done):
     done.file("b", "review.json").write_text(json.dumps({"verdict": "accepted", "mask_sha256": digest}))
     assert again(done).rows["b"]["review"] == "accepted"
     correct(done.file("b"))
-    assert again(done).rows["b"]["review"] == ""
+    row = again(done).rows["b"]
+    assert row["review"] == "" and "was accepted" in row["message"]
 
 
 @pytest.mark.parametrize("second", [("p1_ED", "p1_ES"), ("p1_frame01", "p1_frame12")])

@@ -24,7 +24,7 @@ _LABEL_FOLDER = re.compile(r"labels(tr|ts|val)?|masks|segmentations|gt|.+_(gt|ma
 _FRAME = re.compile(r"(.+?)[_\-](frame\d+|ed|es)", re.IGNORECASE)
 _SEQUENCE = re.compile(r"([_\-](sa|sax|4d|cine|c0|lge|t2))+$", re.IGNORECASE)
 _OUTPUT = re.compile(
-    r"_((seg|model|image|sax|scar|uncertainty|map_\w+)\.nii\.gz|(overlay|maps|bullseye)\.png"
+    r"_((seg|model|model_scar|image|sax|scar|uncertainty|map_\w+)\.nii\.gz|(overlay|maps|bullseye)\.png"
     r"|(view|contours)\w*\.(jpg|png|js)|cine\.gif|(volumes|segments)\.csv|record\.json|seg_frame\d+\.dcm)"
 )
 _KEPT_FOLDER = "kept"
@@ -67,7 +67,8 @@ def is_output(name: str, case: str) -> bool:
 
 def _is_review(name: str, case: str) -> bool:
     """Tell whether a file in a case's folder is a reader's work."""
-    correction = name.startswith(f"{case}_seg") and (is_image(Path(name)) or name.endswith((".raw", ".zraw", ".img")))
+    correction = name.startswith((f"{case}_seg", f"{case}_scar."))
+    correction &= is_image(Path(name)) or name.endswith((".raw", ".zraw", ".img"))
     return correction or name == f"{case}_review.json" or name.lower().endswith(".seg.nrrd")
 
 

@@ -89,8 +89,8 @@ export function marksOf({ status, verdict, lapsed, corrected }) {
  * @param {string[]} words
  */
 function matches(subject, words) {
-  const { name, rows, kind, older, note, listed } = subject;
-  const marks = [...marksOf(subject), kind, older && "older weights"];
+  const { name, rows, older, note, listed } = subject;
+  const marks = [...marksOf(subject), older && "older weights"];
   const texts = [name, ...rows.map((row) => row.name), ...marks, note, ...Object.values(listed ?? {})];
   const text = texts.filter(Boolean).join(" ").toLowerCase();
   return words.every((word) => text.includes(word));

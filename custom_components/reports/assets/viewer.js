@@ -116,8 +116,14 @@ export class Viewer {
     return this.#shownAt <= time && this.scans.every(({ image }) => image?.isLoaded(this.slice) ?? true);
   }
 
-  /** Most errors lie at the base, so a short-axis stack opens on the first slice that the LV ever reaches. */
+  /**
+   * Most errors lie at the base, so a short-axis stack opens on the first slice that the LV ever reaches. One with scar
+   * opens where it has most.
+   */
   firstSlice() {
+    const { scar } = this.scans[0].mask;
+    const scarred = this.order.map((z) => scar?.plane(z, 0).filter(Boolean).length ?? 0);
+    if (scarred.some(Boolean)) return this.order[scarred.indexOf(Math.max(...scarred))];
     const held = this.order.filter((z) => this.scans.some(({ mask }) => mask.ml("lv", z).some(Boolean)));
     const slices = held.length ? held : this.order;
     return slices[this.scans[0].row.plane === "short-axis" && held.length ? 0 : slices.length >> 1];
