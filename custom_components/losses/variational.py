@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from custom_components.losses.targets import apply_loss
 from custom_components.networks.bayeseg import Posteriors
 
 
@@ -80,7 +81,7 @@ def variational_terms(posteriors: Posteriors, priors: Priors, contour_variance_w
 class BayeSegLoss(nn.Module):
     """Segmentation loss of the sampled labels + lambda x variational loss + contour consistency.
 
-    The last call's terms are in ``terms``, for logging.
+    Labels may be class shares or indices. The last call's terms are in ``terms``, for logging.
 
     Args:
         segmentation_loss: takes the sampled logits and class shares (B, K, H, W). The paper's is cross-entropy.
@@ -110,7 +111,7 @@ class BayeSegLoss(nn.Module):
     def forward(self, prediction: Posteriors, target: Tensor) -> Tensor:
         # The line precision reaches 4e8, far past what half precision holds.
         with torch.autocast(target.device.type, enabled=False):
-            terms = {"segmentation": self.segmentation_loss(prediction.label.sample, target)}
+            terms = {"segmentation": apply_loss(self.segmentation_loss, prediction.label.sample, target)}
             total = terms["segmentation"]
             if self.variational_weight:
                 variational = variational_terms(prediction, self.priors, self.contour_variance_weight)

@@ -1,6 +1,7 @@
 """Loading weights, strictly and safely."""
 
 import pickle
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,6 +22,8 @@ _ARRAYS: list[Any] = [
     *{type(np.dtype(code)) for code in "?bBhHiIlLqQefd"},
 ]
 _WEIGHT_KEYS = ("model", "network", "net", "state_dict", "model_state_dict")
+# DataParallel, DistributedDataParallel and torch.compile each put this before the names of what they wrap.
+_WRAPPERS = re.compile(r"(?<![^.])((module|_orig_mod)\.)+")
 
 
 def load_weights(network: nn.Module, path: object, *, within: str = "", leading_outputs: bool = False) -> None:
@@ -37,7 +40,7 @@ def load_weights(network: nn.Module, path: object, *, within: str = "", leading_
     if not file.is_file():
         raise InputError(f"There are no weights at {path}. Check bundle_root and weights.")
     try:
-        saved = _read(file)
+        saved = _unwrapped(_read(file), network)
         part = {name.removeprefix(f"{within}."): saved[name] for name in saved if name.startswith(f"{within}.")}
         saved = fit_exchanges(network, part or saved)
         network.load_state_dict(_widened(saved, network) if leading_outputs else saved)
@@ -58,6 +61,12 @@ def _read(file: Any) -> Mapping[str, Tensor]:
             "Save the weights alone, with torch.save(network.state_dict(), path)."
         ) from error
     return next((saved[key] for key in _WEIGHT_KEYS if isinstance(saved.get(key), Mapping)), saved)
+
+
+def _unwrapped(saved: Mapping[str, Tensor], network: nn.Module) -> dict[str, Tensor]:
+    """A network may have a part of its own that is called ``module``."""
+    own = {_WRAPPERS.sub("", name): name for name in network.state_dict()}
+    return {own.get(bare := _WRAPPERS.sub("", name), bare): tensor for name, tensor in saved.items()}
 
 
 def _widened(saved: Mapping[str, Tensor], network: nn.Module) -> dict[str, Tensor]:
