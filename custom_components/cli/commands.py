@@ -5,9 +5,10 @@ from typing import Any
 
 from custom_components.anatomy.phantom import Phantom
 from custom_components.common.errors import InputError
+from custom_components.io.datasets.cohorts import own_list
 from custom_components.io.formats.nifti import write_nifti
 from custom_components.io.formats.scan import make_header
-from custom_components.pipeline.bundles import BundleSet, plain_errors
+from custom_components.pipeline.bundles import BundleSet
 
 
 def segment(source: Path, output: Path, bundle: str | None = None, settings: dict[str, Any] | None = None) -> None:
@@ -19,14 +20,26 @@ def segment(source: Path, output: Path, bundle: str | None = None, settings: dic
     Raises:
         InputError: after all is written, if a case failed.
     """
-    if twice := {"dataset_dir", "output_dir"} & set(settings or {}):
-        raise InputError(f"Give {min(twice)} as an argument, and not as a setting.")
-    if not source.exists():
-        raise InputError(f"There is no file or folder {source}.")
-    config = BundleSet({**(settings or {}), "dataset_dir": source, "output_dir": output}, bundle).first
-    with plain_errors():
-        config.run()
-        config.finalize()
+    BundleSet(_with_paths(settings or {}, output, dataset_dir=source), bundle).run()
+
+
+def evaluate(data: Path, output: Path, bundle: str | None, settings: dict[str, Any]) -> None:
+    """Run ``evaluate.json`` on all of the data."""
+    BundleSet(
+        {"split": "all"} | _with_paths(own_list(data) | settings, output, dataset_dir=data), bundle, "evaluate"
+    ).run()
+
+
+def measure(output: Path, bundle: str | None, settings: dict[str, Any], **inputs: Path | None) -> None:
+    """Run ``measure.json`` on the ``masks`` and any ``images``."""
+    BundleSet(_with_paths(settings, output, **inputs), bundle, "measure").run()
+
+
+def score(output: Path, bundle: str | None, settings: dict[str, Any], **inputs: Path | None) -> None:
+    """Run ``score.json`` on the ``masks``, their ``references``, and any ``images`` or ``against``."""
+    if "manifest" in settings:
+        raise InputError("score takes no manifest. It scores every mask that has a reference.")
+    BundleSet(_with_paths(settings, output, **inputs), bundle, "score").run()
 
 
 def demo(output: Path, source: Path | None = None) -> None:
@@ -43,3 +56,12 @@ def demo(output: Path, source: Path | None = None) -> None:
             f"The phantom's true LV: EDV {edv_ml:.1f} ml, ESV {esv_ml:.1f} ml, EF {100 - 100 * esv_ml / edv_ml:.1f} %"
         )
     segment(source, output)
+
+
+def _with_paths(settings: dict[str, Any], output: Path | None, **inputs: Path | None) -> dict[str, Any]:
+    paths = {key: path for key, path in inputs.items() if path} | ({"output_dir": output} if output else {})
+    if twice := paths.keys() & settings.keys():
+        raise InputError(f"Give {min(twice)} as an argument, and not as a setting.")
+    if absent := [path for path in inputs.values() if path and not path.exists()]:
+        raise InputError(f"There is no file or folder {absent[0]}.")
+    return settings | paths

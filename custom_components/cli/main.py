@@ -16,7 +16,8 @@ from custom_components.common.settings import SWITCH_WORDS, report_errors_plainl
 from custom_components.common.version import __version__
 from custom_components.io.sharing import bundle_names, bundle_path
 
-_TAKE_SETTINGS = ("segment",)
+_TAKE_SETTINGS = ("segment", "evaluate", "measure", "score")
+_OWN_OPTIONS = ("", "help", "bundle", "images", "against")
 _SEGMENT = """\
 Segment cardiac MR, and measure volumes, function, wall thickness, strain and scar.
 
@@ -43,6 +44,24 @@ examples:
 
 Then open OUT/report.html, which shows flagged cases first. OUT/subjects.csv has a
 row for each scan, and OUT/groups.csv their summary."""
+_EVALUATE = """\
+Segment labelled images, and score the masks: Dice, distances, and the agreement of
+EDV, ESV, EF and mass. The scores are in OUT/summary.json, metrics.csv and agreement.csv."""
+_MEASURE = """\
+Make the usual tables and report from masks that were made elsewhere. No network runs."""
+_SCORE = """\
+Score masks that were made elsewhere against references of the same names. No network runs.
+The scores are in OUT/summary.json, metrics.csv and agreement.csv."""
+_CODING = """\
+settings, of which any key in the bundle's configs is one:
+  --label_coding C   acdc (1 RV, 2 wall, 3 LV; the default), mnms, emidec, mscmrseg,
+                     or a map such as "{'1': 'lv', '2': 'rv', '3': 'myo'}"
+"""
+_DATA_LIST = """\
+  --data_list FILE   a table of image, label, patient, split and labelled
+                     (default: DATA/cases.csv, if it is one)
+"""
+_DATA = "images with their labels, or a reviewed output folder"
 _REVIEW = """\
 See, correct, accept or reject the masks of an output folder, in your browser.
 
@@ -95,6 +114,24 @@ def _parser() -> ArgumentParser:
     add("--browser", default="true", metavar="false", help="only print the address")
     add("--overlay", metavar="FILE", type=_files, default=[], help="the run's overlay, if a flag asks for it")
 
+    summary, epilog = "score a bundle on labelled images", _CODING + _DATA_LIST
+    add = command("cli.commands:evaluate", summary, description=_EVALUATE, epilog=epilog)
+    add("data", metavar="DATA", type=_path, help=_DATA)
+    add("output", metavar="OUT", type=_path, help="the folder for masks, scores and the report")
+    add("--bundle", metavar="NAME", help="a bundle, or its folder (default: sax_segmentation)")
+
+    measure = command("cli.commands:measure", "measure masks made elsewhere", description=_MEASURE, epilog=_CODING)
+    epilog = _CODING + "  --reference_coding C\n                     that of the references, if it differs"
+    score = command("cli.commands:score", "score masks made elsewhere", description=_SCORE, epilog=epilog)
+    for add in (measure, score):
+        add("masks", metavar="MASKS", type=_path, help="a file, a folder, or an output folder")
+    score("references", metavar="REFERENCES", type=_path, help="the true masks, likewise")
+    score("--against", metavar="MASKS", type=_path, help="other masks, to compare with patient by patient")
+    for add in (measure, score):
+        add("output", metavar="OUT", type=_path, help="the folder for the tables and the report")
+        add("--images", metavar="FOLDER", type=_path, help="the images, for pictures, timing and the review")
+        add("--bundle", metavar="NAME", help="whose classes, view and checks to use (default: sax_segmentation)")
+
     add = command("cli.commands:demo", "segment a generated heart, in short axis and axial")
     add("--output", metavar="FOLDER", type=_path, default=Path("output/demo"), help="default: output/demo")
     add("--input", metavar="IN", dest="source", type=_path, help="segment this in its place")
@@ -145,7 +182,7 @@ def _split(words: Sequence[str]) -> tuple[list[str], dict[str, Any]]:
     own, settings = [], {}
     for word in _with_switches(words):
         key, _, value = word.removeprefix("--").partition("=")
-        if word.startswith("--") and key not in ("", "help", "bundle"):
+        if word.startswith("--") and key not in _OWN_OPTIONS:
             settings[key.replace("-", "_")] = {"true": True, "false": False}.get(value, DefaultParseValue(value))
         else:
             own.append(word)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from monai.bundle import ConfigParser, ConfigWorkflow
@@ -19,11 +19,12 @@ from custom_components.common.errors import InputError, root_cause
 from custom_components.common.settings import as_path
 from custom_components.common.version import __version__
 from custom_components.inferers.prediction import Prediction
-from custom_components.inferers.segmenter import Segmenter
 from custom_components.io.files import digest
+from custom_components.io.formats.scan import Scan
 from custom_components.io.sharing import bundle_names, bundle_path
 from custom_components.io.store.case_folder import mask_digest
 from custom_components.io.store.record import Record
+from custom_components.io.studies.description import CaseInput
 from custom_components.io.studies.kinds import ALL
 from custom_components.pipeline.analysis import Analysis
 from custom_components.pipeline.provenance import resolved, settings_behind
@@ -34,21 +35,39 @@ SCAR_BUNDLE = "bayeseg_scar"
 # These describe one network or one run, so they go to the first bundle alone.
 _OF_THE_FIRST = ("weights", "bundle_root", "network_def", "num_classes", "class_names", "config_file")
 _OF_THE_RUN = ("run", "finalize", "evaluator", "handlers", "runner", "survey")
+_CONFIGS = {
+    None: ("inference",),
+    "evaluate": ("inference", "evaluate"),
+    "measure": ("inference", "measure"),
+    "score": ("inference", "measure", "score"),
+    "finetune": ("train", "finetune"),
+}
+_FOR_ANY_BUNDLE = ("measure", "score")
+
+
+class MaskSource(Protocol):
+    """A ``Segmenter``, or what stands in its place."""
+
+    network: Any
+    device: torch.device
+
+    def __call__(self, item: Mapping[str, Any], scan: Scan) -> Prediction: ...
 
 
 class Bundle:
     """What makes a mask, and what is done with it. Only a config can build one, since it keeps what that says.
 
     Args:
-        weights: the file that the network's weights come from.
+        weights: the file that the network's weights come from, if there is a network.
     """
 
-    def __init__(self, name: str, segmenter: Segmenter, analysis: Analysis, weights: object) -> None:
+    def __init__(self, name: str, segmenter: MaskSource, analysis: Analysis, weights: object) -> None:
         self.name, self.segmenter, self.analysis = name, segmenter, analysis
-        self.weights_sha256, config = digest([as_path(weights, "weights")]), building(ConfigParser) or ConfigParser()
+        self.weights_sha256 = "" if segmenter.network is None else digest([as_path(weights, "weights")])
+        config = building(ConfigParser) or ConfigParser()
         self.settings, self.analysis_config = settings_behind(config, "segmenter"), resolved(config, "analysis")
 
-    def record(self, found: Prediction) -> Record:
+    def record(self, found: Prediction, case: CaseInput) -> Record:
         """Describe a mask that it has just made."""
         if found.labels.max() >= self.analysis.labels.num_classes:
             raise InputError("The network gives more classes than the setting num_classes.")
@@ -67,6 +86,10 @@ class Bundle:
             unsure=found.unsure,
             long_axis=found.short_axis.normal.tolist() if found.short_axis else None,
         )
+
+    def is_outdated(self, record: Record, case: CaseInput) -> bool:
+        """Tell whether something beside the image that the mask was made from has changed. A network reads nothing."""
+        return False
 
     def made(self, record: Record) -> bool:
         """Tell whether it would make the record's mask again."""
@@ -91,14 +114,22 @@ class BundleSet:
         settings: each goes to the bundles that have it, or as ``BUNDLE.setting`` to one. Those that describe a
             network go to the first alone. ``config_file`` names overlays.
         only: the name or the folder of the one bundle to use.
+        task: that bundle's overlay ``evaluate``, ``measure`` or ``score``, which comes before the user's.
     """
 
-    def __init__(self, settings: Mapping[str, Any], only: object = None) -> None:
+    def __init__(self, settings: Mapping[str, Any], only: object = None, task: str | None = None) -> None:
+        only, self._task = only or (task and SHORT_AXIS_BUNDLE), task
         self.names = [str(only)] if only else list(dict.fromkeys([SHORT_AXIS_BUNDLE, *bundle_names(), SCAR_BUNDLE]))
         self._settings, self._lock = self._shared_out(settings), threading.Lock()
         self._settings[self.names[0]] |= {} if only else {"other_bundles": self}
         self._configs: dict[str, ConfigWorkflow] = {}
         self.first = self._config(self.names[0], {} if only else {"series_view": ALL})
+
+    def run(self) -> None:
+        """Run every case."""
+        with plain_errors():
+            self.first.run()
+            self.first.finalize()
 
     def get(self, name: str) -> Bundle | None:
         """Give a bundle, if it is one of these."""
@@ -108,7 +139,7 @@ class BundleSet:
     def _config(self, name: str, defaults: dict[str, Any]) -> ConfigWorkflow:
         if name not in self._configs:
             settings = defaults | self._settings[name]
-            config = load_config(name, ensure_tuple(settings.pop("config_file", ())), settings)
+            config = load_config(name, ensure_tuple(settings.pop("config_file", ())), settings, self._task)
             with plain_errors(), _nothing_global():
                 config.initialize()
             self._configs[name] = config
@@ -134,13 +165,19 @@ class BundleSet:
         return shared
 
 
-def load_config(bundle: str, overlays: Sequence[object], settings: Mapping[str, Any]) -> ConfigWorkflow:
-    """Read the inference config of an installed bundle, or of the one in a folder. Nothing is built yet."""
-    files = [*_files(bundle), *_existing(overlays)]
+def load_config(
+    bundle: str, overlays: Sequence[object], settings: Mapping[str, Any], task: str | None = None
+) -> ConfigWorkflow:
+    """Read the configs of an installed bundle, or of the one in a folder. Nothing is built yet.
+
+    Args:
+        task: ``evaluate``, ``measure``, ``score`` or ``finetune``, in place of plain inference.
+    """
+    files, kind = _existing([*_files(bundle, task), *overlays]), "train" if task == "finetune" else "infer"
     # The package is imported already.
     own: dict[str, Any] = {"bundle_root": files[0].parents[1], "search_path": None}
     with plain_errors(), _nothing_global():
-        return ConfigWorkflow(list(map(str, files)), logging_file=False, workflow_type="infer", **own | dict(settings))
+        return ConfigWorkflow(list(map(str, files)), logging_file=False, workflow_type=kind, **own | dict(settings))
 
 
 @contextmanager
@@ -166,10 +203,14 @@ def _nothing_global() -> Iterator[None]:
         sys.excepthook, logger.disabled = hook, disabled
 
 
-def _files(bundle: str) -> list[Path]:
+def _files(bundle: str, task: str | None = None) -> list[Path]:
     if bundle == SCAR_BUNDLE:
-        return [bundle_path(CONTRAST_BUNDLE) / "configs" / name for name in ("inference.json", "scar.json")]
-    return [bundle_path(bundle, or_folder=True) / "configs" / "inference.json"]
+        return [*_files(CONTRAST_BUNDLE, task), bundle_path(CONTRAST_BUNDLE) / "configs" / "scar.json"]
+    own = bundle_path(bundle, or_folder=True)
+    return [
+        (bundle_path(SHORT_AXIS_BUNDLE) if name in _FOR_ANY_BUNDLE else own) / "configs" / f"{name}.json"
+        for name in _CONFIGS[task]
+    ]
 
 
 def _existing(overlays: Sequence[object]) -> list[Path]:

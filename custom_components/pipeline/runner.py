@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
+import numpy as np
+
 from custom_components.common.cores import side_by_side
 from custom_components.common.errors import InputError, OutputError, describe, root_cause
 from custom_components.common.settings import as_bool
@@ -20,7 +22,7 @@ from custom_components.io.store.case_folder import CaseFolder
 from custom_components.io.store.folder import OutputFolder
 from custom_components.io.store.matching import Entry, match
 from custom_components.io.store.naming import remember_names
-from custom_components.io.store.record import Record, Review
+from custom_components.io.store.record import Record, Review, Values
 from custom_components.io.store.registration import register
 from custom_components.io.store.scans import facts_of
 from custom_components.io.studies.cases import Survey
@@ -133,12 +135,18 @@ class Runner:
         """No case is read while a large one is, or is worked on, so that two large ones never share the memory."""
         with self._one_large_case:
             scan = case.scan or read_scan(case.image)
+            if case.labelled.get("mask_only"):
+                scan = replace(scan, voxels=np.broadcast_to(np.uint8(0), scan.voxels.shape))
             if scan.voxels.size > _LARGE_VOXELS:
                 return function(scan)
         return function(scan)
 
     def _matched(self, survey: Survey) -> tuple[list[Entry], list[Entry], dict[str, Record]]:
         entries, excluded = [Entry(case) for case in survey.cases], [Entry(case) for case in survey.excluded]
+        for one in entries:
+            # An imported mask is one case, whether or not its image is given.
+            if mask := one.case.labelled.get("mask"):
+                one.place = fingerprint(mask["label"], one.case.details.test_set)
         match([*entries, *excluded], stored := self.folder.records(), self.folder.path)
         remember_names(entries, stored)
         return entries, excluded, stored
@@ -173,6 +181,7 @@ class Runner:
             return True
         bundle = self._bundle(planned := self._planned(one.case, record))
         outdated = planned != record.bundle or (self.refresh and bundle and not bundle.made(record))
+        outdated = outdated or (bundle and bundle.is_outdated(record, one.case))
         return bool(outdated) and stored.is_the_models(record)
 
     def _is_finished(self, one: Entry, stored: CaseFolder) -> bool:
@@ -204,7 +213,7 @@ class Runner:
                     "output_dir, or set overwrite to true, which keeps a copy of any reader's work."
                 )
             kind = record.kind if self._planned(one.case, record) != record.bundle else one.case.details.kind or ""
-            record = replace(self._with_analysis(record), kind=kind, scan=facts_of(scan, record.details), failure=None)
+            record = replace(self._with_analysis(record), kind=kind, scan=_facts(one.case, scan, record), failure=None)
         case, record = self.recorder.derive(stored, fresh or self.recorder.load(stored, record, scan, input=one.case))
         record.result.made_with = self._made_with(one.case, record)
         self.recorder.save(stored, record)
@@ -216,12 +225,8 @@ class Runner:
             found = bundle.segmenter(case.entry, scan)
         else:
             bundle, found = segment_by_anatomy(case, scan, lambda name: cast(Bundle, self._bundle(name)))
-        known: dict[str, Any] = {
-            "details": case.details,
-            "kind": case.details.kind or "",
-            "scan": facts_of(scan, case.details),
-        }
-        return self._with_analysis(replace(bundle.record(found), **known)), found
+        record = replace(bundle.record(found, case), details=case.details, kind=case.details.kind or "")
+        return self._with_analysis(replace(record, scan=_facts(case, scan, record))), found
 
     def _with_analysis(self, record: Record) -> Record:
         """A case whose bundle is not part of this run keeps the analysis that it had."""
@@ -236,3 +241,7 @@ class Runner:
             *map(labelled.get, ("label_coding", "labelled")),
         ]
         return fingerprint(__version__, record.analysis, self.recorder.analyses.of(record).sources, details, label)
+
+
+def _facts(case: CaseInput, scan: Scan, record: Record) -> Values:
+    return facts_of(scan, record.details) | ({"mask_only": True} if case.labelled.get("mask_only") else {})

@@ -1,5 +1,6 @@
 """Plots of an evaluation."""
 
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,13 @@ from matplotlib.figure import Figure
 from custom_components.anatomy.labels import LabelSet
 from custom_components.io.files import atomic
 from custom_components.io.store.record import Values
-from custom_components.reports.summary import ejection_fractions, structures_of
+from custom_components.reports.agreement import agreement, readings_of, title_of
+from custom_components.reports.summary import structures_of
 
 PLOTS = ("dice_violin", "bland_altman", "dice_by_slice")
 Colours = dict[str, Any]
-_SLICE_BINS = 8
+_SLICE_BINS, _PANELS_A_ROW = 8, 3
+_LEVELS = {"bias": "Bias", "lower_limit": "-1.96 SD", "upper_limit": "+1.96 SD"}
 
 
 def write_plots(
@@ -23,7 +26,7 @@ def write_plots(
     """Write one test set's violin, Bland-Altman and, in short axis, Dice-by-slice plots, and give their file names."""
     by_structure = {name: [row for row in scores if row["structure"] == name] for name in structures_of(scores)}
     colours = {structure.key: np.array(structure.colour) / 300 for structure in labels}
-    figures = [_violins(by_structure, colours), _bland_altman(by_structure, scores, colours)]
+    figures = [_violins(by_structure, colours), bland_altman(scores, colours)]
     if short_axis:
         figures.append(_dice_by_slice(by_structure, colours))
     names = [f"{prefix}{name}.png" for name in PLOTS[: len(figures)]]
@@ -48,22 +51,27 @@ def _violins(by_structure: dict[str, list[Values]], colours: Colours) -> Figure:
     return figure
 
 
-def _bland_altman(by_structure: dict[str, list[Values]], scores: Sequence[Values], colours: Colours) -> Figure:
-    panels = {
-        (name, "volume, ml"): [(row["volume_ml"], row["reference_ml"]) for row in rows]
-        for name, rows in by_structure.items()
-    }
-    panels |= {(name, "EF, %"): pairs for name in ("lv", "rv") if (pairs := ejection_fractions(scores, name))}
-    figure = Figure((2.8 * len(panels), 3.2), layout="constrained")
-    for axes, ((name, unit), pairs) in zip(
-        figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True
-    ):
-        predicted, reference = np.array(pairs).T
-        errors = predicted - reference
-        axes.plot((predicted + reference) / 2, errors, ".", color=colours.get(name))
-        for deviations, style in ((0, "-"), (-1.96, "--"), (1.96, "--")):
-            axes.axhline(errors.mean() + deviations * errors.std(), color="grey", linestyle=style, linewidth=1)
-        axes.set(title=f"{name.upper()} {unit}", xlabel="Mean of both", ylabel="Predicted - reference")
+def bland_altman(scores: Sequence[Values], colours: Colours) -> Figure:
+    """Draw a panel for each measure, with the bias and the limits of agreement that ``summary.json`` gives."""
+    panels = readings_of(scores)
+    columns = min(len(panels), _PANELS_A_ROW)
+    lines = math.ceil(len(panels) / columns)
+    figure = Figure((4.2 * columns, 3.2 * lines), layout="constrained")
+    for place, (key, readings) in enumerate(panels.items(), 1):
+        axes, found, (title, unit) = figure.add_subplot(lines, columns, place), agreement(readings), title_of(key)
+        values, references = np.array([one[:2] for one in readings]).T
+        axes.plot(
+            (values + references) / 2, values - references, ".", color=colours.get(readings[0].score["structure"])
+        )
+        levels = [(name, found[level]) for level, name in _LEVELS.items() if found[level] is not None]
+        for name, level in levels:
+            axes.axhline(level, color="grey", linestyle="-" if name == "Bias" else "--", linewidth=1)
+        axes.secondary_yaxis("right").set_ticks(
+            [level for _, level in levels], [f"{name}\n{level:+.1f}" for name, level in levels], fontsize=8
+        )
+        icc = "" if found["icc"] is None else f", ICC {found['icc']:.2f}"
+        axes.set(title=f"{title} (n = {found['n']}{icc})", xlabel=f"Mean of both, {unit}")
+        axes.set_ylabel(f"Mask - reference, {'points' if unit == '%' else unit}")
     return figure
 
 

@@ -8,23 +8,8 @@ from scipy import stats
 
 from custom_components.common.grouping import group_by
 from custom_components.io.store.record import Values
+from custom_components.reports.agreement import Reading, agreement, readings_of
 from custom_components.reports.row import CHECK, FAILED, MISSING, Row
-
-
-def beats(scores: Sequence[Values], structure: str) -> list[tuple[Values, Values]]:
-    """Give a structure's scores at ED and at ES for each pair or cine: where its reference is largest and smallest."""
-    own = (row for row in scores if row["structure"] == structure and row["reference_ml"])
-    ordered = [sorted(rows, key=lambda row: row["reference_ml"]) for rows in group_by(own, lambda row: row["beat"])]
-    return [(rows[-1], rows[0]) for rows in ordered if len(rows) > 1]
-
-
-def ejection_fractions(scores: Sequence[Values], structure: str) -> list[tuple[float, float]]:
-    """Give (predicted, reference) EF for each pair or cine."""
-    return [
-        (100 * (1 - es["volume_ml"] / ed["volume_ml"]), 100 * (1 - es["reference_ml"] / ed["reference_ml"]))
-        for ed, es in beats(scores, structure)
-        if ed["volume_ml"]
-    ]
 
 
 def structures_of(scores: Sequence[Values]) -> list[str]:
@@ -66,7 +51,9 @@ def summarise(rows: Sequence[Row]) -> dict[str, Any]:
         summary["median_plane_error_deg"] = float(np.median(angles_deg))
     if scars := [row.values["_scar_score"] for row in rows if "_scar_score" in row.values]:
         summary["scar"] = _scar(scars)
-    return summary | {name: _structure(scores, name) for name in labelled}
+    readings = readings_of(scores)
+    summary |= {name: _structure(scores, name, readings) for name in labelled}
+    return summary | {"agreement": {key: agreement(own) for key, own in readings.items()}}
 
 
 def _scar(scores: Sequence[Values]) -> dict[str, Any]:
@@ -77,16 +64,15 @@ def _scar(scores: Sequence[Values]) -> dict[str, Any]:
     return means | {f"{key}_error_points": _mean(errors, key) for key in keys}
 
 
-def _structure(scores: Sequence[Values], name: str) -> dict[str, Any]:
+def _structure(scores: Sequence[Values], name: str, readings: dict[str, list[Reading]]) -> dict[str, Any]:
     rows = [row for row in scores if row["structure"] == name]
     summary = {key: _mean(rows, key) for key in ("dice", "hd_mm", "hd95_mm", "volume_error_ml")}
     summary["dice_sd"] = float(np.std([row["dice"] for row in rows]))
     summary["worst_dice"] = min(row["dice"] for row in rows)
     summary["absolute_volume_error_ml"] = float(np.mean([abs(row["volume_error_ml"]) for row in rows]))
     summary["empty_masks"] = sum(not row["volume_ml"] for row in rows)
-    errors = [predicted - reference for predicted, reference in ejection_fractions(scores, name)]
-    if errors and name in ("lv", "rv"):
-        edv_errors = [100 * ed["volume_error_ml"] / ed["reference_ml"] for ed, _ in beats(scores, name)]
+    if errors := [one.value - one.reference for one in readings.get(f"{name}_ef_pct", ())]:
+        edv_errors = [100 * (one.value - one.reference) / one.reference for one in readings[f"{name}_edv_ml"]]
         summary["median_edv_error_pct"] = float(np.median(edv_errors))
         summary |= {"ef_bias_points": float(np.mean(errors)), "ef_error_points": float(np.mean(np.abs(errors)))}
         summary["worst_ef_error_points"] = float(np.abs(errors).max())

@@ -10,7 +10,7 @@ from monai.data import MetaTensor
 from monai.transforms import Transform
 
 from custom_components.anatomy.labels import MAX_CLASSES, LabelSet
-from custom_components.io.formats.masks import Coding, read_reference
+from custom_components.io.formats.masks import Coding, read_mask, read_reference
 from custom_components.io.formats.reading import read_scan
 from custom_components.io.formats.scan import Scan
 from custom_components.transforms.stack import Data
@@ -42,10 +42,14 @@ class LoadImageStackd(Transform):
 def read_label(item: Mapping[Any, Any], scan: Scan, labels: LabelSet) -> np.ndarray:
     """Read a labelled case's reference. Whatever its ``labelled`` and its ``frames`` do not name is left out.
 
-    A mask from an output folder brings its ``mask_coding``, which no setting overrides.
+    A mask from an output folder brings its ``mask_coding``, which no setting overrides. Unless another
+    coding is set, the names of 3D Slicer's segments give their classes.
     """
     coding = item.get("mask_coding") or item.get("label_coding") or "acdc"
-    reference = read_reference(Path(item["label"]), scan, coding, labels)
+    if str(item["label"]).lower().endswith(".seg.nrrd") and (coding == "acdc" or "mask_coding" in item):
+        reference = read_mask(Path(item["label"]), scan, labels)
+    else:
+        reference = read_reference(Path(item["label"]), scan, coding, labels)
     if "frames" in item:
         reference = reference * np.isin(range(reference.shape[3]), item["frames"])
     return reference * np.isin(reference, labels.drawn(item["labelled"])) if item.get("labelled") else reference
