@@ -31,6 +31,7 @@ from .inferers.scar import ScarInferer
 from .inferers.segmenter import Segmenter
 from .inferers.uncertainty import UncertaintyInferer
 from .io.datasets.cohorts import find_cohorts, find_test_sets
+from .io.datasets.imported import find_masks, find_scored_masks
 from .io.datasets.labelled import find_labelled_cases, select_split
 from .io.datasets.pairs import find_axial_cases, find_pairs
 from .io.sharing import bundle_path
@@ -60,10 +61,12 @@ from .pipeline.analysis import Analysis
 from .pipeline.bundles import Bundle
 from .pipeline.cohort import CohortReport
 from .pipeline.evaluator import CaseEvaluator
+from .pipeline.imported import ImportedMasks
 from .pipeline.runner import Runner
 from .training.batches import Augment, prepare_slices, prepare_slices_and_labels
 from .training.checkpoints import TrainingCheckpoints, run_folder
 from .training.distributed import join_process_group
+from .training.frames_used import FramesUsed
 from .training.muon import ConvMuon
 from .training.pairs import PairDataset, RandPosedPairs, prepare_pairs
 from .training.paper_augmentation import RandBayeSegPaperCrops, RandSaxPaperCrops

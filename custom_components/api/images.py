@@ -18,9 +18,8 @@ def as_scan(image: object, affine: ArrayLike | None = None) -> Scan:
     if isinstance(image, nib.spatialimages.SpatialImage):
         return as_scan(np.asarray(image.dataobj), image.affine if affine is None else affine)
     if isinstance(image, MetaTensor):
-        # The identity is what a MetaTensor has when it was given none.
-        known = not np.array_equal(image.affine.cpu(), np.eye(4))
-        return as_scan(_frames_last(image), image.affine.cpu().numpy() if affine is None and known else affine)
+        own = image.affine.cpu().numpy() if _has_affine(image) else None
+        return as_scan(_frames_last(image), own if affine is None else affine)
     if isinstance(image, torch.Tensor):
         image = image.detach().cpu().float().numpy()
     if not isinstance(image, np.ndarray) or image.ndim not in (3, 4) or image.dtype.kind not in "iuf":
@@ -31,6 +30,17 @@ def as_scan(image: object, affine: ArrayLike | None = None) -> Scan:
     check_size(voxels.shape)
     check_affine(world_from_voxel)
     return Scan(voxels, world_from_voxel, make_header(world_from_voxel, voxels.shape))
+
+
+def as_mask(mask: object, image: Scan) -> Scan:
+    """Copy labels as :func:`as_scan` does. Those without a geometry of their own lie on the image's grid."""
+    placed = isinstance(mask, nib.spatialimages.SpatialImage) or _has_affine(mask)
+    return as_scan(mask, None if placed else image.world_from_voxel)
+
+
+def _has_affine(image: object) -> bool:
+    """The identity is what a MetaTensor has when it was given none."""
+    return isinstance(image, MetaTensor) and not np.array_equal(image.affine.cpu(), np.eye(4))
 
 
 def _frames_last(image: MetaTensor) -> torch.Tensor:

@@ -9,6 +9,7 @@ from custom_components.io.datasets.cohorts import own_list
 from custom_components.io.formats.nifti import write_nifti
 from custom_components.io.formats.scan import make_header
 from custom_components.pipeline.bundles import BundleSet
+from custom_components.pipeline.finetuning import Finetuner
 
 
 def segment(source: Path, output: Path, bundle: str | None = None, settings: dict[str, Any] | None = None) -> None:
@@ -21,6 +22,13 @@ def segment(source: Path, output: Path, bundle: str | None = None, settings: dic
         InputError: after all is written, if a case failed.
     """
     BundleSet(_with_paths(settings or {}, output, dataset_dir=source), bundle).run()
+
+
+def finetune(data: Path, target: Path, bundle: str, check_on: Path | None, settings: dict[str, Any]) -> str:
+    """Write a bundle, and give its scores before and after."""
+    _with_paths({}, None, check_on=check_on)
+    made = Finetuner(bundle, target, _with_paths(own_list(data) | settings, None, dataset_dir=data), check_on).run()
+    return f"\n{made.results()}\n\nUse it with: cardiac-mr segment IN OUT --bundle {target}"
 
 
 def evaluate(data: Path, output: Path, bundle: str | None, settings: dict[str, Any]) -> None:

@@ -16,8 +16,8 @@ from custom_components.common.settings import SWITCH_WORDS, report_errors_plainl
 from custom_components.common.version import __version__
 from custom_components.io.sharing import bundle_names, bundle_path
 
-_TAKE_SETTINGS = ("segment", "evaluate", "measure", "score")
-_OWN_OPTIONS = ("", "help", "bundle", "images", "against")
+_TAKE_SETTINGS = ("segment", "finetune", "evaluate", "measure", "score")
+_OWN_OPTIONS = ("", "help", "bundle", "images", "against", "check_on")
 _SEGMENT = """\
 Segment cardiac MR, and measure volumes, function, wall thickness, strain and scar.
 
@@ -44,6 +44,17 @@ examples:
 
 Then open OUT/report.html, which shows flagged cases first. OUT/subjects.csv has a
 row for each scan, and OUT/groups.csv their summary."""
+_FINETUNE = """\
+Adapt a bundle to your own labels, and write the result as a bundle with its own model card.
+
+It checks the labels, holds out a fifth of the patients, and scores them before and after
+training. The run's files go to BUNDLE_OUT_run. If it is stopped, the same command resumes it."""
+_TRAINING = """\
+  --fold None        train on every patient, and score none
+  --cut_stacks       the stacks hold only the slices that were drawn
+  --epochs N         by default, the number of patients decides
+  --weights FILE     start from these weights
+  --config_file F    an overlay on the bundle's train.json"""
 _EVALUATE = """\
 Segment labelled images, and score the masks: Dice, distances, and the agreement of
 EDV, ESV, EF and mass. The scores are in OUT/summary.json, metrics.csv and agreement.csv."""
@@ -114,6 +125,13 @@ def _parser() -> ArgumentParser:
     add("--browser", default="true", metavar="false", help="only print the address")
     add("--overlay", metavar="FILE", type=_files, default=[], help="the run's overlay, if a flag asks for it")
 
+    summary, epilog = "adapt a bundle to your own labels", _CODING + _DATA_LIST + _TRAINING
+    add = command("cli.commands:finetune", summary, description=_FINETUNE, epilog=epilog)
+    add("data", metavar="DATA", type=_path, help=_DATA)
+    add("target", metavar="BUNDLE_OUT", type=_path, help="the new bundle's folder, which also names it")
+    add("--bundle", metavar="NAME", default="sax_segmentation", help="where to start (default: %(default)s)")
+    add("--check_on", metavar="DATA", type=_path, help="also score the validation split of this, such as ACDC")
+
     summary, epilog = "score a bundle on labelled images", _CODING + _DATA_LIST
     add = command("cli.commands:evaluate", summary, description=_EVALUATE, epilog=epilog)
     add("data", metavar="DATA", type=_path, help=_DATA)
@@ -160,7 +178,10 @@ def _with_switches(words: Sequence[str]) -> list[str]:
     >>> _with_switches(["--dry_run", "in", "--refresh", "no", "--mirrors", "2", "--unknown"])
     ['--dry_run=true', 'in', '--refresh=no', '--mirrors=2', '--unknown=true']
     """
-    configs = (json.loads((bundle_path(name) / "configs" / "inference.json").read_bytes()) for name in bundle_names())
+    files = (
+        bundle_path(name) / "configs" / file for name in bundle_names() for file in ("inference.json", "train.json")
+    )
+    configs = (json.loads(file.read_bytes()) for file in files)
     switches = {"zip", "browser", *(key for config in configs for key, value in config.items() if type(value) is bool)}
     joined, words = [], list(words)
     while words:

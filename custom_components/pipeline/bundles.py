@@ -155,7 +155,7 @@ class BundleSet:
             keys = [own]
             if own == "config_file" and bundle not in ("", self.names[0]):
                 keys = list(ConfigParser.load_config_files([str(file) for file in _existing(ensure_tuple(value))]))
-            tops = [re.split("#|::", one.lstrip("+"))[0] for one in keys]
+            tops = list(map(top_key, keys))
             if bundle not in ("", self.names[0]) and (unused := set(tops).intersection(_OF_THE_RUN)):
                 raise InputError(f"Only {self.names[0]} can take {min(unused)}, since its config runs all the cases.")
             holders = [name for name in self.names if tops[0] in known[name]] if not bundle else [bundle]
@@ -163,6 +163,15 @@ class BundleSet:
             for name in holders if holders and (bundle or tops[0] not in _OF_THE_FIRST) else self.names[:1]:
                 shared[name][own] = value
         return shared
+
+
+def top_key(key: str) -> str:
+    """Give the top-level key that a setting changes.
+
+    >>> top_key("+preprocessing#transforms")
+    'preprocessing'
+    """
+    return re.split("#|::", key.lstrip("+"))[0]
 
 
 def load_config(

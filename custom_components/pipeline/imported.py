@@ -45,11 +45,11 @@ class _MaskReader:
 
     def __call__(self, item: Mapping[str, Any], scan: Scan) -> Prediction:
         given = item["mask"]
+        scar = read_mask(given["scar"], scan, SCAR_LABELS) if "scar" in given else None
         if self._codes_scar(given):
             mask, scar = split_scar(read_label(given, scan, with_scar_classes(self.labels)), self.labels)
         else:
             mask = read_label(given, scan, self.labels)
-            scar = read_mask(given["scar"], scan, SCAR_LABELS) if "scar" in given else None
         return Prediction(mask, scan.world_from_voxel, [], scar=scar)
 
     def _codes_scar(self, given: Mapping[str, Any]) -> bool:

@@ -43,6 +43,7 @@ def case_of(
     details, corrected, labels = record.details, known.get("corrected"), record.labels
     chosen = zip((review.ed_frame, review.es_frame), (details.ed_frame, details.es_frame), strict=True)
     ed, es = (listed if own is None else own for own, listed in chosen)
+    known.setdefault("has_image", not record.scan.get("mask_only"))
     return Case(
         name,
         scan,
@@ -64,7 +65,7 @@ def case_of(
 def result_of(case: Case, analysis: Analysis, record: Record, **known: Any) -> Result:
     """Measure and check a case. ``known`` are further fields."""
     analysis.assess(case, record.result.flags)
-    case.values["mask"] = "corrected" if case.corrected else "model"
+    case.values["mask"] = "corrected" if case.corrected else "imported" if record.imported else "model"
     return Result(values=case.values, flags=case.flags, **known)
 
 

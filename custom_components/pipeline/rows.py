@@ -68,7 +68,7 @@ def row_of(name: str, record: Record, review: Review | None = None) -> Row:
     row.review = review if review.mask_sha256 == result.mask_sha256 else Review(review.ed_frame, review.es_frame)
     if record.kind not in (None, details.kind or ""):
         row.flags.append(Flag(_OTHER_KIND))
-    unknown = not (details.kind or details.pair or details.test_set or record.scar_sha256)
+    unknown = not (details.kind or details.pair or details.test_set or record.scar_sha256 or record.imported)
     if unknown and record.view == SHORT_AXIS and result.values.get("frames") == 1:
         row.notes.append(_UNKNOWN_KIND)
     return row

@@ -18,6 +18,10 @@ CHECKPOINT_FORMAT = 1
 logger = logging.getLogger(__name__)
 
 
+class TrainingFinishedError(InputError):
+    """There is nothing left to resume."""
+
+
 def run_folder(output_dir: object) -> Path:
     """Give a training run's folder, unless it holds weights that no run there made, such as the shipped ones."""
     folder = as_path(output_dir, "output_dir")
@@ -66,7 +70,9 @@ class TrainingCheckpoints:
         if changed := [key for key, value in self.recipe.items() if saved["recipe"].get(key, value) != value]:
             raise InputError(f"{self.folder} holds a run with other {', '.join(changed)}. Choose another output_dir.")
         if saved["epoch"] >= engine.state.max_epochs or saved["stopped"]:
-            raise InputError(f"The training in {self.folder} has finished. Raise epochs, or choose another output_dir.")
+            raise TrainingFinishedError(
+                f"The training in {self.folder} has finished. Raise epochs, or choose another output_dir."
+            )
         saved["network"] = fit_exchanges(self.network, saved["network"])
         try:
             for name, part in self.state.items():

@@ -21,7 +21,6 @@ from custom_components.transforms.stack import Data, to_voxels
 from custom_components.transforms.stock import is_random, runnable, seeded
 
 _FINEST_SHARE = 0.75
-_FEWEST_WHOLE_SHARE = 0.1
 
 
 class SliceDataset(Dataset):
@@ -33,7 +32,8 @@ class SliceDataset(Dataset):
     ``slice_mm`` apart.
 
     Args:
-        data: the labelled cases. An epoch shows their slices in proportion to their ``weight``.
+        data: the labelled cases. An epoch shows their slices in proportion to their ``weight``. ``cut_stacks``
+            says that a cohort's stacks hold only the slices that were drawn.
         transform: loads and prepares one case. From its first random step on, it runs anew for each run of slices.
         spacing_mm: the network's pixel size. Much finer slices are shrunk, to save memory and avoid aliasing.
         run_length: a data loader's batch is made of runs of this many consecutive slices, rounded up to whole runs.
@@ -71,7 +71,7 @@ class SliceDataset(Dataset):
                     with on_free_cores():
                         stacks += self._stacks(prepare(case))
                     progress.update()
-                cut = _are_cut(stacks)
+                cut = cohort[0].get("cut_stacks", False)
                 stacks = [
                     self._without_ends(stack, cut_end_mm) if cut else self._with_open_base(stack, open_base_mm or {})
                     for stack in stacks
@@ -189,9 +189,3 @@ def _copied(value: Any) -> Any:
 def _at(item: Data) -> Data:
     images, labels = item["stack"]
     return {**item, "image": images[item["z"]], "label": labels[item["z"]], "known": item["drawn"][item["z"]]}
-
-
-def _are_cut(stacks: Sequence[Data]) -> bool:
-    """Whole stacks often start or end with an empty slice. Those cut to their drawn slices never do."""
-    whole = sum(not (labels[0].any() and labels[-1].any()) for _, labels in (stack["stack"] for stack in stacks))
-    return whole < _FEWEST_WHOLE_SHARE * len(stacks)

@@ -68,7 +68,7 @@ def test_cohorts_are_mixed_by_weight_and_only_drawn_frames_train(tmp_path):
 
 
 def test_a_cut_stack_never_shows_an_end_nor_teaches_its_end_slices(tmp_path):
-    dataset = dataset_of(**save_partial(tmp_path, slices=np.s_[1:9]), cut_end_mm=10, end_repeats=2)
+    dataset = dataset_of(**save_partial(tmp_path, slices=np.s_[1:9]), cut_stacks=True, cut_end_mm=10, end_repeats=2)
     items = dataset.__getitems__([index for index in range(len(dataset)) for _ in range(5)])
     runs = np.reshape([item["z"] for item in items], (-1, 5))
     assert (np.diff(runs) == 1).all() and len(dataset) == 2 * 2 * 8
@@ -76,8 +76,14 @@ def test_a_cut_stack_never_shows_an_end_nor_teaches_its_end_slices(tmp_path):
     assert all(item["label"].any() == (item["z"] not in (0, 7)) for item in items)
 
 
+def test_only_a_cohort_that_says_so_counts_as_cut(tmp_path):
+    whole, filled = save_partial(tmp_path / "a"), save_partial(tmp_path / "b", slices=np.s_[1:9])
+    dataset = dataset_of(cohorts={"a": whole | {"cut_stacks": True}, "b": filled})
+    assert {(len(item["stack"][0]), item["cut"]) for item in dataset.data} == {(10, True), (8, False)}
+
+
 def test_a_blend_never_holds_a_class_that_counts_as_not_drawn(tmp_path):
-    dataset = dataset_of(**save_partial(tmp_path, slices=np.s_[1:9]), cut_end_mm=10)
+    dataset = dataset_of(**save_partial(tmp_path, slices=np.s_[1:9]), cut_stacks=True, cut_end_mm=10)
     batch = RandHeartCrops(blend_prob=1)(dataset.__getitems__([index for index in range(8) for _ in range(5)]))
     assert not batch["known"][:, 3].all() and not batch["label"][~batch["known"]].any()
 

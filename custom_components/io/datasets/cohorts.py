@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from custom_components.common.errors import InputError
+from custom_components.common.settings import as_bool
 from custom_components.io.datasets.labelled import Item, find_labelled_cases, refuse_leaks, select_split
 from custom_components.io.files import fingerprint
 from custom_components.io.formats.reading import source_digest
@@ -16,7 +17,8 @@ from custom_components.io.studies.description import CaseInput
 from custom_components.io.tables import read_table
 
 Sets = Mapping[str, Mapping[str, Any]]
-_KEYS = ("dataset_dir", "data_list", "split_file", "folds", "fold", "file_pattern", "label_coding", "weight")
+_KEYS = ("dataset_dir", "data_list", "split_file", "folds", "fold", "file_pattern", "label_coding")
+_OF_TRAINING = ("weight", "cut_stacks")
 _HASH_DIGITS = 16
 
 
@@ -25,15 +27,17 @@ def find_cohorts(cohorts: Sets, defaults: Mapping[str, Any]) -> list[Item]:
 
     Args:
         cohorts: each one's settings, where they differ from ``defaults``. ``weight``, 1 unless given, is how often
-            an epoch shows each of its slices, relative to the others'.
+            an epoch shows each of its slices, relative to the others'. ``cut_stacks`` says that its stacks hold only
+            the slices that were drawn.
         defaults: the arguments of :func:`find_labelled_cases`, with ``label_coding``.
     """
     cases = []
-    for name, prefix, settings in _each(cohorts, defaults, _KEYS):
+    for name, prefix, settings in _each(cohorts, defaults, (*_KEYS, *_OF_TRAINING)):
         own = {
             "cohort": name,
             "label_coding": settings.pop("label_coding", "acdc"),
             "weight": settings.pop("weight", 1),
+            "cut_stacks": as_bool(settings.pop("cut_stacks", False), "cut_stacks"),
         }
         if type(own["weight"]) not in (int, float) or not 0.01 <= own["weight"] <= 100:
             raise InputError(f"The cohort {name} has the weight {own['weight']!r}; give a number from 0.01 to 100.")
@@ -58,9 +62,10 @@ def find_test_sets(
         trained_on: see :func:`known_patients`. Those patients are left out.
     """
     survey = Survey([])
-    for order, (name, prefix, settings) in enumerate(_each(test_sets, defaults, (*_KEYS, "split", "contrast"))):
+    keys = (*_KEYS, *_OF_TRAINING, "split", "contrast")
+    for order, (name, prefix, settings) in enumerate(_each(test_sets, defaults, keys)):
         own = {key: settings.pop(key, None) for key in ("label_coding", "contrast")}
-        split, _ = (settings.pop(key, None) for key in ("split", "weight"))
+        split, *_ = (settings.pop(key, None) for key in ("split", *_OF_TRAINING))
         entries = select_split(find(**settings), split)
         if known := known_patients(entries, trained_on):
             survey.notes.append(f"Left out {len(known)} patients of {name}, on whom the weights were trained.")

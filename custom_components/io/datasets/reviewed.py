@@ -19,14 +19,19 @@ logger = logging.getLogger(__name__)
 def find_reviewed_cases(root: Path) -> list[dict[str, Any]]:
     """List the cases with frames that a reader vouches for, under ``frames``. Any other folder gives none.
 
-    Those are the frames that were corrected and, in an accepted case, the measured ones. A rejected case has none.
+    Those are the frames that were corrected and, in an accepted case, the measured ones. A rejected case has none,
+    and nor has the other half of its pair.
     """
     folders = [CaseFolder(root, path.name) for path in sorted(root.iterdir()) if path.is_dir()] if root.is_dir() else []
     cases = [(stored, record) for stored in folders if (record := stored.record())]
+    rejected = {
+        record.details.pair_id or stored.name for stored, record in cases if stored.review().verdict == "rejected"
+    }
     items = [
         item
         for stored, record in cases
         if record.mask_sha256 and not record.excluded and stored.mask_files() and stored.has_readers_work(record)
+        if (record.details.pair_id or stored.name) not in rejected
         if (item := _item(stored, record))
     ]
     if cases and not items:
@@ -50,7 +55,7 @@ def _item(stored: CaseFolder, record: Record) -> dict[str, Any] | None:
         frames |= {0} if verdict == "accepted" or mask.sha256 != record.mask_sha256 else set()
     elif verdict == "accepted":
         frames |= _measured(record, review, mask.sha256)
-    if verdict == "rejected" or not frames:
+    if not frames:
         return None
     if image is None:
         raise InputError(

@@ -91,6 +91,11 @@ class Record:
         """The classes of its mask."""
         return LabelSet(self.class_names) if self.class_names else LabelSet()
 
+    @property
+    def imported(self) -> bool:
+        """Its mask was made elsewhere, and ``settings`` has that file's hash."""
+        return not self.weights_sha256 and "mask" in self.settings
+
     @classmethod
     def parse(cls, content: bytes, name: str) -> Self:
         """Read the record of the case ``name``, of any release up to this one."""

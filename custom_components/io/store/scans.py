@@ -40,6 +40,8 @@ def body_surface_area_m2(height_cm: float | None, weight_kg: float | None) -> fl
 
 def find_image(case: CaseFolder, record: Record) -> Path | None:
     """Give a file that holds the image which the mask was made from, if there is one where the record says."""
+    if record.scan.get("mask_only"):
+        return None
     if case.file(IMAGE).exists():
         return case.file(IMAGE)
     path = case.path.parent / (record.path or "")
