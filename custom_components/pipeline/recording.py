@@ -44,6 +44,7 @@ def case_of(
     details, labels = record.details, record.labels
     chosen = zip((review.ed_frame, review.es_frame), (details.ed_frame, details.es_frame), strict=True)
     ed, es = (listed if own is None else own for own, listed in chosen)
+    known.setdefault("has_image", not record.scan.get("mask_only"))
     return Case(
         name,
         scan,
@@ -67,7 +68,8 @@ def case_of(
 def result_of(case: Case, analysis: Analysis, record: Record, **known: Any) -> Result:
     """Measure and check a case. ``known`` are further fields."""
     analysis.assess(case, record.result.flags)
-    case.values["mask"] = "corrected" if case.corrected or case.scar_corrected else "model"
+    origin = "imported" if record.imported else "model"
+    case.values["mask"] = "corrected" if case.corrected or case.scar_corrected else origin
     if case.corrected:
         # The checks have used it, but it is not the confidence of this mask.
         case.values.pop("confidence", None)

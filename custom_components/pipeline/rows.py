@@ -73,7 +73,7 @@ def row_of(name: str, record: Record, review: Review | None = None) -> Row:
         row.lapse()
     if record.kind not in (None, details.kind or ""):
         row.flags.append(Flag(_OTHER_KIND))
-    unknown = not (details.kind or details.pair or details.test_set or record.scar_sha256)
+    unknown = not (details.kind or details.pair or details.test_set or record.scar_sha256 or record.imported)
     if unknown and record.view == SHORT_AXIS and result.values.get("frames") == 1:
         row.notes.append(_UNKNOWN_KIND)
     return row

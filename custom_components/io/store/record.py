@@ -103,6 +103,11 @@ class Record:
         """Give a record whose corrections are measured at these frames, unless others are chosen."""
         return replace(self, model_phases=list(phases) if phases else None, phases_follow_corrections=False)
 
+    @property
+    def imported(self) -> bool:
+        """Its mask was made elsewhere, and ``settings`` has that file's hash."""
+        return not self.weights_sha256 and "mask" in self.settings
+
     @classmethod
     def parse(cls, content: bytes, name: str) -> Self:
         """Read the record of the case ``name``, of any release up to this one."""

@@ -31,6 +31,8 @@ def facts_of(scan: Scan, details: Details) -> Values:
 
 def find_image(case: CaseFolder, record: Record) -> Path | None:
     """Give a file that holds the image which the mask was made from, if there is one where the record says."""
+    if record.scan.get("mask_only"):
+        return None
     if case.file(IMAGE).exists():
         return case.file(IMAGE)
     path = case.path.parent / (record.path or "")
