@@ -52,6 +52,17 @@ def segment_shares(wall: Wall, marked: np.ndarray, septum_rad: float) -> np.ndar
     return _ratios(wall.levels, part, whole, septum_rad)
 
 
+def segment_depths(wall: Wall, marked: np.ndarray, radii_mm: np.ndarray, septum_rad: float) -> np.ndarray:
+    """Give, likewise, the mean over each segment's rays of the share of the wall's thickness that is marked.
+
+    A ray widens outwards, so a pixel stands for a length of it that falls with the pixel's radius.
+    """
+    lengths = 1 / radii_mm.clip(1)
+    part, whole = (np.bincount(wall.sectors, own, wall.inner_mm.size) for own in (marked * lengths, lengths))
+    depths = np.divide(part, whole, out=np.zeros_like(part), where=whole > 0)
+    return _ratios(wall.shares, depths.reshape(-1, RAYS), (whole > 0).reshape(-1, RAYS), septum_rad)
+
+
 def _ratios(weights: np.ndarray, above: np.ndarray, below: np.ndarray, septum_rad: float) -> np.ndarray:
     segments = np.concatenate([segment_at(level, ANGLES_RAD - septum_rad) for level in range(3)])
     above, below = (np.bincount(segments, (weights @ by_ray).ravel()) for by_ray in (above, below))

@@ -12,8 +12,7 @@ _PACKAGE = Path(__file__).parents[1]
 # A wheel puts the bundles inside the package; a checkout has them beside it.
 _BUNDLES = next(filter(Path.is_dir, (_PACKAGE / "bundles", _PACKAGE.with_name("bundles"))), _PACKAGE)
 # Only these and the configs are copied, so that no image or result that a user left in a bundle is shared.
-_WEIGHTS = ("models/model.pt", "models/model_scar.pt")
-_BUNDLE_FILES = ("LICENSE", *_WEIGHTS, "docs/README.md", "docs/data_license.txt", "configs/logging.conf")
+_BUNDLE_FILES = ("LICENSE", "models/model.pt", "docs/README.md", "docs/data_license.txt", "configs/logging.conf")
 _CONFIGS = ("configs/*.json", "configs/*.yaml", "configs/*.yml")
 
 

@@ -9,7 +9,7 @@ from custom_components.measures.volumes import MassToVolume, VentricularFunction
 from custom_components.measures.wall import WallThickness
 
 
-def default_measures(labels: LabelSet) -> list[Measure]:
+def default_measures(labels: LabelSet, scar_deviations: int = 5) -> list[Measure]:
     """Give them in the order of their columns."""
     function = [Volumes(labels), VentricularFunction(), MassToVolume(), CardiacOutput(), PeakRates()]
-    return [*function, WallThickness(), ContourStrain(), Scar(), ScarThresholds()]
+    return [*function, WallThickness(), ContourStrain(), Scar(), ScarThresholds(scar_deviations)]

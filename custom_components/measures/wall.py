@@ -10,10 +10,14 @@ from custom_components.measures.base import Column, Measure, blank
 from custom_components.measures.case import Case
 
 SEGMENTS_KEY, PHASES_KEY = "_segments", "_segments_by_phase"
+_BEAT_KEY = "_segments_of_beat"
 FEWEST_RINGS = 3
 TOO_FEW_RINGS = f"The wall is not measured: it surrounds the cavity in fewer than {FEWEST_RINGS} slices."
 _NO_SEPTUM = "The segments are blank: no RV touches the wall to show where the septum is."
-_NO_SIDE = "Most segments are blank: neither the header's orientation nor the RV's shape tells anterior from inferior."
+_NO_SIDE = (
+    "Most segments are blank: neither the header's orientation nor the RV's shape tells anterior from inferior. "
+    "The manifest's column anterior can."
+)
 # Where the cavity is narrower than this share of its widest, a slice runs along the apex and not across the wall.
 _APEX_SHARE = 0.4
 
@@ -59,6 +63,7 @@ class WallThickness(Measure):
             "side": by_header or segments.anterior_by_anatomy(wall, septum_rad),
             "by_header": bool(by_header),
             "plane": wall.world_from_plane.round(3).tolist(),
+            "septum_rad": round(septum_rad, 3),
         }
         found["unsided_mm"] = [None if np.isnan(mm) else mm for mm in found["unsided_mm"]]
         return values | {SEGMENTS_KEY: found} | _sided(found)
@@ -66,7 +71,7 @@ class WallThickness(Measure):
     def of_beat(self, ed: Values, es: Values) -> Values:
         first, second = _agreed(ed[SEGMENTS_KEY], es[SEGMENTS_KEY])
         values = {column.key: ed.get(column.key) for column in self.columns}
-        values[PHASES_KEY] = {"ED": thickness_by_segment(first), "ES": thickness_by_segment(second)}
+        values |= {PHASES_KEY: _by_phase(first, second), _BEAT_KEY: [first, second]}
         if first is None:
             return values | blank("wall", _NO_SEPTUM if values["lv_wall_max_mm"] else TOO_FEW_RINGS)
         at_es = "The segments are blank at ES, where the wall has too few rings or meets no RV."
@@ -102,6 +107,45 @@ def thickening_pct(table: dict[str, list[float | None]]) -> list[float | None]:
     return [100 * (es / ed - 1) if ed and es else None for ed, es in zip(table["ED"], table["ES"], strict=True)]
 
 
+def directions_of(values: Values) -> np.ndarray | None:
+    """Give the (2, 3) directions in RAS towards the septum and the anterior wall, the latter zero if it is unknown."""
+    found = values.get(_BEAT_KEY, [values.get(SEGMENTS_KEY)])[0]
+    return _axes(found) * [[1], [found["side"]]] if found and "septum_rad" in found else None
+
+
+def with_anterior(values: Values, anterior: np.ndarray, source: str, least_cosine: float = 0.3) -> Values:
+    """Give the values that change if the anterior wall lies towards a direction in RAS; none if that tells no side.
+
+    Args:
+        values: those of a case that has :func:`directions_of`.
+        source: for ``sides_from``.
+    """
+
+    def turned(found: Values | None) -> Values | None:
+        cosine = _axes(found)[1] @ anterior if found else 0
+        told = {"side": int(np.sign(cosine)), "source": source} if abs(cosine) >= least_cosine else {}
+        return found and found | told
+
+    own = turned(values.get(SEGMENTS_KEY))
+    if own is None or own.get("source") != source:
+        return {}
+    changed = {SEGMENTS_KEY: own, **_sided(own)}
+    if _BEAT_KEY in values:
+        beat = [turned(found) for found in values[_BEAT_KEY]]
+        changed |= {PHASES_KEY: _by_phase(*beat), _BEAT_KEY: beat}
+    return changed
+
+
+def _axes(found: Values) -> np.ndarray:
+    """Give the directions in RAS towards the septum, and a quarter turn on from it."""
+    cosine, sine = np.cos(found["septum_rad"]), np.sin(found["septum_rad"])
+    return np.array([[cosine, sine], [-sine, cosine]]) @ np.transpose(found["plane"])
+
+
+def _by_phase(ed: Values | None, es: Values | None) -> dict[str, list[float | None]]:
+    return {"ED": thickness_by_segment(ed), "ES": thickness_by_segment(es)}
+
+
 def _source(segment: int, side: int) -> int | None:
     mirrored = segments.MIRRORED[segment]
     return segment if side > 0 or mirrored == segment else mirrored if side < 0 else None
@@ -111,7 +155,7 @@ def _sided(found: Values) -> Values:
     thickest, side = _source(found["thickest"], found["side"]), found["side"]
     return {
         "lv_wall_max_segment": None if thickest is None else thickest + 1,
-        "sides_from": "unknown" if not side else "header" if found["by_header"] else "anatomy",
+        "sides_from": "unknown" if not side else found.get("source", "header" if found["by_header"] else "anatomy"),
         **blank("wall", None if side else _NO_SIDE),
     }
 

@@ -9,6 +9,7 @@ from pydoc import ErrorDuringImport, locate
 from typing import Any
 
 from custom_components.anatomy.labels import LabelSet
+from custom_components.anatomy.scar import with_scar_classes
 from custom_components.anatomy.views import View
 from custom_components.checks.base import Check
 from custom_components.checks.defaults import default_checks
@@ -18,7 +19,7 @@ from custom_components.io.store.record import Record
 from custom_components.measures.base import Measure
 from custom_components.measures.defaults import default_measures
 from custom_components.pipeline.analysis import Analysis
-from custom_components.pipeline.bundles import SHORT_AXIS_BUNDLE, Bundle, load_config
+from custom_components.pipeline.bundles import SCAR_BUNDLE, SHORT_AXIS_BUNDLE, Bundle, load_config
 from custom_components.writers.base import Writer
 from custom_components.writers.defaults import default_writers
 
@@ -88,7 +89,8 @@ class StoredAnalyses:
     def _installed(self, record: Record) -> Analysis:
         """All that the folder decides is the choice of a bundle, and class names that are plain words."""
         labels = LabelSet(record.class_names) if record.class_names else None
+        labels = with_scar_classes(labels) if labels and record.bundle == SCAR_BUNDLE else labels
         settings = {"class_names": labels.names, "num_classes": labels.num_classes} if labels else {}
-        name = record.bundle.removesuffix("_scar")
-        config = load_config(name if name in bundle_names() else SHORT_AXIS_BUNDLE, self.overlays, settings)
+        name = record.bundle if record.bundle in bundle_names() else SHORT_AXIS_BUNDLE
+        config = load_config(name, self.overlays, settings)
         return config.parser.get_parsed_content("analysis")

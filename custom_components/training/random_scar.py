@@ -1,4 +1,4 @@
-"""Infarcts painted into late enhancement, since a few dozen patients show few of the shapes that scar takes."""
+"""Painted infarcts and ghosts, since a few dozen patients show few of the shapes of scar and its mimics."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from custom_components.anatomy.labels import LabelSet
 from custom_components.geometry.sampling import centred_points
-from custom_components.training.random_crops import coin, smooth_field, uniform_by_run
+from custom_components.training.random_crops import coin, smooth_field, uniform, uniform_by_run
 from custom_components.training.random_intensity import blur, share_of
 from custom_components.transforms.stack import Data
 
@@ -51,6 +51,26 @@ class RandPaintedInfarct:
         rise = rise * (0.12 * smooth_field(len(image), 1, 24, image.shape[2:])).exp()
         painted = image + rise * blur(scar, torch.full((2, len(image)), 0.9))
         return {**batch, "image": painted.clamp(0, 1), "label": label}
+
+
+@dataclass(kw_only=True)
+class RandGhosting:
+    """Lay a faint, shifted copy over a slice, as breathing does. It brightens healthy wall, and is no scar.
+
+    Attributes:
+        strength: the largest share of the copy.
+        shift_px: how far it is shifted, along either axis.
+    """
+
+    prob: float = 0.25
+    strength: float = 0.25
+    shift_px: tuple[int, int] = (6, 40)
+
+    def __call__(self, batch: Data) -> Data:
+        image = batch["image"]
+        ghost = image.roll(int(torch.randint(*self.shift_px, ())), int(torch.randint(2, 4, ())))
+        share = uniform(len(image), 0, self.strength) * coin(len(image), self.prob)
+        return {**batch, "image": image.lerp(ghost, share)}
 
 
 def _mean(values: Tensor, share: Tensor) -> Tensor:

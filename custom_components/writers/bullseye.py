@@ -11,7 +11,7 @@ from PIL import Image, PngImagePlugin
 from custom_components.anatomy.segments import SEGMENTS, segment_at
 from custom_components.io.files import fingerprint
 from custom_components.io.store.record import Values
-from custom_components.measures.scar import scar_by_segment
+from custom_components.measures.scar import SHARE_KEY, TRANSMURALITY_KEY, scar_by_segment
 from custom_components.measures.wall import segment_table, thickening_pct
 from custom_components.writers.lettering import lettering
 from custom_components.writers.of_values import ValuesWriter
@@ -33,7 +33,7 @@ class _Scale(NamedTuple):
 
 
 _THICKNESS, _THICKENING = _Scale(24, "mm", 1, 0), _Scale(120, "%", 0, _BLANK + 1)
-_SCAR = _Scale(75, "%", 0, 0)
+_SCAR = _Scale(100, "%", 0, 0)
 
 
 class Bullseye(ValuesWriter):
@@ -49,8 +49,9 @@ class Bullseye(ValuesWriter):
         panels = [(f"Wall thickness{name and ' at '}{name}", _THICKNESS, tuple(mm)) for name, mm in table.items()]
         if "ES" in table:
             panels.append(("Wall thickening", _THICKENING, tuple(thickening_pct(table))))
-        if scar_pct := scar_by_segment(values):
-            panels.append(("Scar", _SCAR, tuple(scar_pct)))
+        for title, key in (("Scar", SHARE_KEY), ("Transmurality", TRANSMURALITY_KEY)):
+            if pct := scar_by_segment(values, key):
+                panels.append((title, _SCAR, tuple(pct)))
         if not panels:
             return None
         return old if fingerprint(panels).encode() in old else _png(tuple(panels))

@@ -10,10 +10,10 @@ from monai.data import MetaTensor
 from monai.transforms import Compose, LoadImaged
 
 from custom_components import load_weights
-from tests.support.files import STILL, overlap, phantom_for, save_acdc, save_nifti, save_pairs
-from tests.support.running import AXIAL, ROOT, SAX, configs, infer
+from tests.support.files import STILL, enhanced, overlap, phantom_for, save_acdc, save_nifti, save_pairs
+from tests.support.running import AXIAL, ROOT, SAX, SCAR, configs, infer
 
-BUNDLES = [SAX, "bayeseg", AXIAL]
+BUNDLES = [SAX, "bayeseg", AXIAL, SCAR]
 
 
 def parse(bundle, *names):
@@ -69,13 +69,23 @@ OWN_IF_AXIAL = {
     "evaluate": "folds fold survey",
     "multi_gpu_train": "",
 }
+OWN_IF_SCAR = {
+    "inference": "num_classes class_names spacing_mm mirrors postprocessing measures segmenter",
+    "train": "num_classes class_names spacing_mm label_coding crop_size batch_size learning_rate crops cases",
+    "evaluate": "label_coding test_set_defaults",
+    "multi_gpu_train": "",
+}
 
 
-@pytest.mark.parametrize("bundle", ["bayeseg", AXIAL])
+@pytest.mark.parametrize("bundle", ["bayeseg", AXIAL, SCAR])
 @pytest.mark.parametrize("name", OWN)
 def test_what_the_bundles_copy_from_one_another_stays_in_step(name, bundle):
     first, second = (json.loads(Path(configs(one, name)[0]).read_text()) for one in (SAX, bundle))
-    own = {*OWN[name].split(), *OWN_IF_AXIAL[name].split() * (bundle == AXIAL)}
+    own = {
+        *OWN[name].split(),
+        *OWN_IF_AXIAL[name].split() * (bundle == AXIAL),
+        *OWN_IF_SCAR[name].split() * (bundle == SCAR),
+    }
     assert {key for key in first.keys() & second.keys() if first[key] != second[key]} <= own
 
 
@@ -84,6 +94,7 @@ def test_what_the_bundles_copy_from_one_another_stays_in_step(name, bundle):
 def test_the_zoos_required_properties(tmp_path, bundle, name, kind):
     root, data = str(ROOT / "bundles" / bundle), str((save_pairs if bundle == AXIAL else save_acdc)(tmp_path / "in", 2))
     settings = {"bundle_root": root, "dataset_dir": data, "output_dir": str(tmp_path / "out")}
+    settings |= {"label_coding": "acdc"} if name == "train" and bundle == SCAR else {}
     workflow = ConfigWorkflow(configs(bundle, name), workflow_type=kind, logging_file=False, **settings)
     workflow.initialize()
     assert workflow.check_properties() == []
@@ -91,7 +102,8 @@ def test_the_zoos_required_properties(tmp_path, bundle, name, kind):
 
 @pytest.mark.parametrize("bundle", BUNDLES)
 def test_four_keys_and_a_stock_loader_give_the_same_mask(tmp_path, bundle):
-    path = save_nifti(tmp_path / "a.nii.gz", phantom_for(bundle).image(), phantom_for(bundle).world_from_voxel)
+    image = enhanced()[0] if bundle == SCAR else phantom_for(bundle).image()
+    path = save_nifti(tmp_path / "a.nii.gz", image, phantom_for(bundle).world_from_voxel)
     parser = parse(bundle, "inference")
     network, before, inferer, after = map(
         parser.get_parsed_content, ("network_def", "preprocessing", "inferer", "postprocessing")
@@ -100,7 +112,10 @@ def test_four_keys_and_a_stock_loader_give_the_same_mask(tmp_path, bundle):
     data = Compose([LoadImaged("image"), *before.transforms[1:]])({"image": path})
     with torch.no_grad():
         mask = after({**data, "pred": inferer(data["image"][None], network.eval())[0]})["pred"]
-    np.testing.assert_array_equal(mask[0], infer(path, tmp_path / "out", bundle=bundle).mask())
+    result = infer(path, tmp_path / "out", bundle=bundle)
+    scar = result.image("scar.nii.gz") if bundle == SCAR else 0
+    np.testing.assert_array_equal(mask[0], np.where(scar, scar + 3, result.mask()))
+    assert (mask == 4).any() == (bundle == SCAR)
 
 
 @pytest.mark.parametrize("bundle", BUNDLES)

@@ -14,7 +14,7 @@ from custom_components import InputError, bundle_path, load_weights, require_ver
 from custom_components.io.sharing import export_bundle
 from tests.bundles.test_configs import BUNDLES, parse
 from tests.support.files import phantom_for, save_nifti
-from tests.support.running import AXIAL, ROOT, SAX, Result, infer
+from tests.support.running import AXIAL, ROOT, SAX, SCAR, Result, infer
 
 # Each tool starts as it would in a new process: without the package, and without the bundle on the path.
 TOOLS = """
@@ -51,7 +51,7 @@ def test_monais_tools_work_on_an_exported_bundle_alone(tmp_path, bundle):
     export_bundle(bundle, tmp_path / "zoo")
     voxels = phantom_for(bundle).image()
     source = save_nifti(tmp_path / "a.nii", voxels, phantom_for(bundle).world_from_voxel)
-    part = voxels[:128, :112, slice(6) if bundle == SAX else 3, 0]
+    part = voxels[:128, :112, slice(6) if bundle in (SAX, SCAR) else 3, 0]
     if bundle == AXIAL:
         part = voxels[32:96, 32:96, :, 0].repeat(4, axis=2)[..., 16:80]
     image = torch.from_numpy(part[None, None] / np.float32(1000))
@@ -106,9 +106,3 @@ def test_a_wheel_holds_every_module_and_bundle(tmp_path):
 def test_a_bundle_refuses_an_older_copy_of_the_package():
     with pytest.raises(InputError, match="needs custom_components 0.99.0"):  # noqa: RUF043
         require_version("0.99.0")
-
-
-@pytest.mark.parametrize("name", BUNDLES)
-def test_the_default_weights_have_the_shortest_name_which_monai_label_loads(name):
-    others = {path.name for path in (ROOT / "bundles" / name / "models").glob("*.pt")} - {"model.pt"}
-    assert all(len(other) > len("model.pt") for other in others)

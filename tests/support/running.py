@@ -13,7 +13,7 @@ import numpy as np
 from custom_components.common.errors import InputError, root_cause
 
 ROOT = Path(__file__).parents[2]
-SAX, AXIAL, SCAR = "sax_segmentation", "ax2sax_adaptation", "bayeseg_scar"
+SAX, AXIAL, SCAR = "sax_segmentation", "ax2sax_adaptation", "lge_scar"
 
 
 def configs(bundle, *names):

@@ -61,9 +61,7 @@ class KnownWall:
         return inner_mm, inner_mm + self.wall_mm[frame] + extra_mm
 
     def mask(self):
-        x, y, depth_mm = np.moveaxis(
-            apply_affine(self.heart_from_voxel, np.moveaxis(np.indices(self.shape), 0, -1)), -1, 0
-        )
+        x, y, depth_mm = self._points_mm()
         radius_mm, deg, frames = np.hypot(x, y), np.degrees(np.arctan2(y, x)), []
         from_rv = (deg - self.outflow_deg * (0.5 - depth_mm / _LENGTH_MM)) / 60
         for frame in range(2):
@@ -72,6 +70,21 @@ class KnownWall:
             labels = np.select([radius_mm < inner_mm, radius_mm < outer_mm, radius_mm < outer_mm + rv_mm], [3, 2, 1])
             frames.append(labels * ((depth_mm > 0) & (depth_mm < _LENGTH_MM)))
         return np.stack(frames, axis=-1).astype(np.uint8)
+
+    def scar(self, depths):
+        """Mark a share of the wall's thickness in each of the 16 segments at ED, from the cavity outwards."""
+        x, y, depth_mm = self._points_mm()
+        deg, share = np.degrees(np.arctan2(y, x)), np.zeros(self.shape)
+        for (level, middle_deg), own in zip(PLACES, depths, strict=True):
+            near = np.abs((deg - middle_deg + 180) % 360 - 180) <= (45 if level == 2 else 30)
+            share[near & (depth_mm // 30 == level)] = own
+        inner_mm, outer_mm = self.radii_mm(0, depth_mm, deg)
+        return ((self.mask()[..., 0] == 2) & (np.hypot(x, y) < inner_mm + share * (outer_mm - inner_mm))).astype(
+            np.uint8
+        )
+
+    def _points_mm(self):
+        return np.moveaxis(apply_affine(self.heart_from_voxel, np.moveaxis(np.indices(self.shape), 0, -1)), -1, 0)
 
     def thickness_mm(self, frame):
         """Each segment's mean."""
@@ -131,3 +144,31 @@ def errors_through_the_command(segment, folder, count):
             }
         )
     return {key: float(max(one[key] for one in errors)) for key in errors[0]}
+
+
+def transmurality_errors(segment, folder, count):
+    """Save random walls and scars as corrections of random grids, and give each one's largest error in points."""
+    random, cases = np.random.default_rng(0), {}
+    for number in range(count):
+        wall = KnownWall(
+            thick_segment=1 + 5 * number % 16,
+            wall_mm=(random.uniform(6, 12), 12),
+            pixel_mm=tuple(random.uniform(1, 2, 2)),
+            spin_deg=random.uniform(0, 360),
+            tilt_deg=tuple(random.uniform(-20, 20, 3)),
+        )
+        depths = random.uniform(-0.3, 1.2, 16).clip(0, 1)
+        orientation = np.column_stack([random.permutation(3), random.choice([-1, 1], 3)])
+        (mask, affine), (scar, _) = (
+            stored_as(one, wall.world_from_voxel, orientation) for one in (wall.mask()[..., 0], wall.scar(depths))
+        )
+        cases[f"wall{number}_lge"] = depths, {"seg.nii.gz": mask, "scar.nii.gz": scar}
+        save_nifti(folder / "in" / f"wall{number}_lge.nii", np.int16([40, 500, 60, 500])[mask] + 600.0 * scar, affine)
+    result = segment(folder / "in", folder / "out", "--mirrors", 0)
+    for name, (_, files) in cases.items():
+        for suffix, voxels in files.items():
+            nib.save(nib.Nifti1Image(voxels, None, nib.load(result.file(name)).header), result.file(name, suffix))
+    segment(folder / "in", folder / "out", "--mirrors", 0)
+    tables = {name: result.table(result.file(name, "segments.csv")) for name in cases}
+    found = {name: [float(line["transmurality_pct"]) for line in lines] for name, lines in tables.items()}
+    return [float(np.abs(found[name] - 100 * depths).max()) for name, (depths, _) in cases.items()]
