@@ -10,17 +10,18 @@ from custom_components.common.grouping import group_by
 from custom_components.geometry.rigid import USUAL_LONG_AXIS
 from custom_components.io.formats.dicom.headers import DicomImage
 from custom_components.io.formats.dicom.stack import DicomStack
-from custom_components.io.formats.dicom.traits import IMAGINARY, MAP, PERFUSION, PHASE, REAL
+from custom_components.io.formats.dicom.traits import IMAGINARY, MAP, PERFUSION, PHASE, REAL, Traits
 from custom_components.io.studies import kinds
 from custom_components.io.studies.acquisitions import acquisitions, order
 from custom_components.io.studies.assembly import LeftOut, assemble
-from custom_components.io.studies.takes import (
+from custom_components.io.studies.substacks import (
     SHORTEST_CINE_MS,
     STACK_SLICES,
-    Block,
-    blocks_of,
+    SliceFrames,
+    Substack,
     is_prepared,
     split_series,
+    substacks_of,
     usual_count,
 )
 
@@ -31,6 +32,7 @@ _LONGEST_HEARTBEAT_MS = 3000
 _LATE_INVERSION_MS = (100, 800)
 MANY_SLICES = 6
 MULTI_ECHO, PREPARED = "multi-echo", "inversion times or perfusion"
+SPIN_ECHO, EARLY = "spin echo", "early enhancement"
 
 
 @dataclass(frozen=True)
@@ -61,17 +63,17 @@ def classify(study: list[DicomImage], left_out: LeftOut, *, trusted: bool = Fals
     found = []
     for plane in _parallel(frames):
         for family in group_by(plane, _family):
-            blocks = [item for series in split_series(family) for item in _labelled_blocks(series, left_out)]
-            for same in group_by(blocks, lambda item: (item[1], usual_count(item[0]) > 1)):
-                for group in acquisitions([block for block, _ in same], trusted=trusted):
+            substacks = [item for series in split_series(family) for item in _labelled_substacks(series, left_out)]
+            for same in group_by(substacks, lambda item: (item[1], usual_count(item[0]) > 1)):
+                for group in acquisitions([substack for substack, _ in same], trusted=trusted):
                     found.append((group, assemble(group, left_out), same[0][1]))
-    found.sort(key=lambda item: min(order(block[0]) for block in item[0]))
+    found.sort(key=lambda item: min(order(substack[0]) for substack in item[0]))
     views = [stack.reference.normal for _, stack, why in found if _beats(stack, why) and len(stack.slices) <= 3]
     with_phase = {(frame.position, frame.traits.sequence, frame.echo, frame.shape) for frame in complex_parts}
     series, seen = [], Counter[tuple[object, ...]]()
     for group, stack, purpose in found:
-        first, numbers = stack.reference, frozenset(int(f.series[0]) for block in group for t in block for f in t)
-        # The numbers of the largest block outlast repeats, additions and repairs.
+        first, numbers = stack.reference, frozenset(int(f.series[0]) for substack in group for s in substack for f in s)
+        # The numbers of the largest substack outlast repeats, additions and repairs.
         key = (first.study, int(max(group, key=len)[0][0].series[0]), first.traits.component)
         seen[key] += 1
         beats = purpose not in (MAP, PERFUSION, PREPARED)
@@ -97,7 +99,8 @@ def _anatomical(frames: list[DicomImage], left_out: LeftOut) -> tuple[list[Dicom
 
 def _family(frame: DicomImage) -> tuple[object, ...]:
     traits = frame.traits
-    return traits.sequence, traits.component, traits.derived, traits.purpose, traits.spoiled, is_prepared(frame)
+    reconstruction = traits.component, traits.derived, traits.phase_sensitive
+    return traits.sequence, *reconstruction, traits.purpose, traits.spoiled, traits.early, is_prepared(frame)
 
 
 def _parallel(frames: list[DicomImage]) -> list[list[DicomImage]]:
@@ -109,8 +112,8 @@ def _parallel(frames: list[DicomImage]) -> list[list[DicomImage]]:
     return planes
 
 
-def _labelled_blocks(series: list[DicomImage], left_out: LeftOut) -> list[tuple[Block, str | None]]:
-    """Give a series' blocks, each with its purpose. Of several echoes the first is kept."""
+def _labelled_substacks(series: list[DicomImage], left_out: LeftOut) -> list[tuple[Substack, str | None]]:
+    """Give a series' substacks, each with its purpose. Of several echoes the first is kept."""
     purpose = series[0].traits.purpose
     places = group_by(series, attrgetter("position"))
     # A repeated slice may differ a little in echo time, but then the others do not.
@@ -118,18 +121,29 @@ def _labelled_blocks(series: list[DicomImage], left_out: LeftOut) -> list[tuple[
         firsts = {same[0].position: min(frame.echo for frame in same) for same in places}
         left_out.append(([frame for frame in series if frame.echo != firsts[frame.position]], "a later echo"))
         series, purpose = [frame for frame in series if frame.echo == firsts[frame.position]], purpose or MULTI_ECHO
-    blocks = blocks_of(series)
-    take = max(blocks[0], key=len)
-    times = [frame.trigger_ms or 0 for frame in take]
-    advances = max(times) - min(times) > SHORTEST_CINE_MS
-    if usual_count(blocks[0]) > 1 and (
-        take[0].traits.inverted
-        or (is_prepared(take[0]) and not advances)
-        or len({frame.inversion_ms for frame in take}) > 1
-        or max(times) - min(times) > _LONGEST_HEARTBEAT_MS
-    ):
-        purpose = purpose if purpose in (MAP, PERFUSION) else PREPARED
-    return [(block, purpose) for block in blocks]
+    substacks = substacks_of(series)
+    if usual_count(substacks[0]) == 1:
+        purpose = (_purpose_of_still(series[0].traits) or purpose) if purpose in (None, MULTI_ECHO) else purpose
+    elif not _can_be_phases(max(substacks[0], key=len)) and purpose not in (MAP, PERFUSION):
+        purpose = PREPARED
+    return [(substack, purpose) for substack in substacks]
+
+
+def _purpose_of_still(traits: Traits) -> str | None:
+    """Tell what resembles late enhancement. Black-blood and oedema images are inverted too, and are spin echoes."""
+    return SPIN_ECHO if traits.spin_echo else PERFUSION if traits.saturated else EARLY if traits.early else None
+
+
+def _can_be_phases(frames: SliceFrames) -> bool:
+    """Tell a heartbeat from a series of inversion times, and from one image of each of many beats."""
+    times = [frame.trigger_ms or 0 for frame in frames]
+    span_ms = max(times) - min(times)
+    if frames[0].traits.inverted or len({frame.inversion_ms for frame in frames}) > 1:
+        return False
+    if span_ms > SHORTEST_CINE_MS:
+        return span_ms <= _LONGEST_HEARTBEAT_MS
+    # A cine that has lost its trigger times has 0 for them, where perfusion waits for one point of every beat.
+    return not is_prepared(frames[0]) and min(times) <= span_ms
 
 
 def _beats(stack: DicomStack, purpose: str | None) -> bool:
@@ -163,6 +177,4 @@ def _kind(stack: DicomStack, plane: str | None, purpose: str | None) -> str:
         return kinds.OTHER
     nulled = _LATE_INVERSION_MS[0] <= first.inversion_ms <= _LATE_INVERSION_MS[1] if first.inversion_ms else False
     inverted = nulled or (first.traits.inverted and not first.inversion_ms) or first.traits.component == REAL
-    # Black-blood and oedema images are inverted too, and are spin echoes.
-    late = first.traits.late or (inverted and not first.traits.spin_echo and purpose is None)
-    return kinds.LATE_ENHANCEMENT if late else kinds.OTHER
+    return kinds.LATE_ENHANCEMENT if first.traits.late or (inverted and purpose is None) else kinds.OTHER
