@@ -1,4 +1,4 @@
-"""Checks on late enhancement. They are silent on a case in which no scar was sought."""
+"""Checks on late enhancement. They are silent where no scar was sought, and trust a scar that a reader corrected."""
 
 from collections.abc import Iterator
 
@@ -27,7 +27,7 @@ class SmallScar(Check):
 
     def of_case(self, case: Case) -> Iterator[Flag]:
         pct = case.values.get("scar_pct")
-        if case.scar is not None and pct and pct < self.least_pct:
+        if case.scar is not None and not case.scar_corrected and pct and pct < self.least_pct:
             z = int(np.count_nonzero(case.heart.crop(case.scar)[..., case.ed_frame], axis=(0, 1)).argmax())
             text = f"The scar is only {pct:.1f}% of the wall, and may be an artefact. Look at {{place}}."
             yield flag_at(case, text, [z])
@@ -47,7 +47,7 @@ class ScarMethodsDisagree(Check):
 
     def of_case(self, case: Case) -> Iterator[Flag]:
         values = case.values
-        if DEVIATIONS_KEY not in values:
+        if DEVIATIONS_KEY not in values or case.scar_corrected:
             return
         network = values.get("scar_network_pct", values.get("scar_pct"))
         found = {"the network": network, "FWHM": values["scar_fwhm_pct"], "5 SD": values.get("scar_5sd_pct")}

@@ -14,6 +14,7 @@ from custom_components.io.store.case_folder import NETWORK_SCAR
 from custom_components.measures.case import Case
 from custom_components.measures.scar import DEVIATIONS_KEY, regions_of
 from custom_components.writers.base import File, Writer
+from custom_components.writers.orientation import usual_view
 
 _TILE_PX, _LINE_PX = 160, 14
 _MOST_SLICES = 16
@@ -38,20 +39,24 @@ class ThresholdFigure(Writer):
         if DEVIATIONS_KEY not in case.values or (regions := regions_of(case, case.ed_frame)) is None:
             return
         heart, deviations = case.heart, case.values[DEVIATIONS_KEY]
-        scars = {"Network": regions.guide, "FWHM": regions.by_fwhm()}
+        scars = {
+            "Reader" if case.scar_corrected and case.network_scar is None else "Network": regions.guide,
+            "FWHM": regions.by_fwhm(),
+        }
         scars[f"{deviations} SD"] = regions.by_deviations(deviations)
         box = bounding_box(regions.wall, round(_MARGIN_MM / heart.pixel_mm.min()))
         held = np.flatnonzero(regions.wall.any(axis=(0, 1)))
         shown = held[:: math.ceil(len(held) / _MOST_SLICES)]
-        extent_mm = heart.pixel_mm * regions.wall[box].shape[:2]
+        view = usual_view(case)
+        extent_mm = np.abs(view.screen_from_slice @ (heart.pixel_mm * regions.wall[box].shape[:2]))
         width, height = np.maximum(extent_mm / extent_mm.max() * _TILE_PX, 1).astype(int).tolist()
         sheet = Image.new("RGB", (max(width * len(shown), 2 * _TILE_PX), height * len(scars) + _LINE_PX))
         pen = ImageDraw.Draw(sheet)
         for row, (name, scar) in enumerate(scars.items()):
             for column, z in enumerate(shown):
-                parts = (regions.remote, scar > 0, scar == NO_REFLOW)
-                tile = _tile(regions.image[box][..., z], [part[box][..., z] for part in parts], (width, height))
-                sheet.paste(tile, corner := (column * width, row * height))
+                layers = (regions.image, regions.remote, scar > 0, scar == NO_REFLOW)
+                image, *parts = (view.turned(layer[box][..., z]) for layer in layers)
+                sheet.paste(_tile(image, parts, (width, height)), corner := (column * width, row * height))
                 pen.text(corner, f"{name} {heart.file_slices[z]}", stroke_width=1, stroke_fill="black")
         for place, (name, colour) in enumerate(_COLOURS.items()):
             pen.text((2 + 100 * place, sheet.height - _LINE_PX), name, colour)

@@ -87,8 +87,8 @@ def test_the_remote_region_is_a_sector_far_from_the_infarct_even_if_the_wall_bes
     assert heart.crop(WALL.scar(SEPTAL)[..., None])[..., z, 0][remote].mean() > 0.4
 
 
-def raised(image, scar):
-    return {flag.check for flag in row_of(MASK, image, WALL.world_from_voxel, scar=scar).flags} & CHECKS
+def raised(image, scar, **fields):
+    return {flag.check for flag in row_of(MASK, image, WALL.world_from_voxel, scar=scar, **fields).flags} & CHECKS
 
 
 def test_each_scar_check_fires_on_its_own_fault():
@@ -97,6 +97,7 @@ def test_each_scar_check_fires_on_its_own_fault():
     assert raised(sound, scar) == raised(late_image(MASK), 0 * scar) == raised(sound, None) == set()
     small = WALL.scar(0.4 * np.eye(16)[10])[..., None]
     assert raised(late_image(MASK) + 400 * small.astype(float), small) == {"SmallScar"}
+    assert raised(late_image(MASK) + 400 * small.astype(float), small, scar_corrected=True) == set()
     assert raised(sound, WALL.scar(LATERAL * (np.arange(16) > 11))[..., None]) == {"ScarMethodsDisagree"}
     grey = sound + 150 * (MASK == 2)
     assert raised(grey, scar) == {"WallNotNulled"}
