@@ -1,6 +1,7 @@
 from .anatomy.flags import Doubt, Flag
 from .anatomy.labels import LabelSet
 from .anatomy.phantom import Phantom
+from .anatomy.scar import without_scar_classes
 from .anatomy.views import View
 from .api.analyse import analyse
 from .checks.anatomy import (
@@ -17,6 +18,7 @@ from .checks.cycle import JumpingCurve, NoHeartbeat, UnmeasuredCorrection
 from .checks.defaults import default_checks
 from .checks.image import ChangingContrast, CutOff, RepeatedSlice, SingleSlice
 from .checks.pairs import UnlikePair
+from .checks.scar import ScarMethodsDisagree, SmallScar, WallNotNulled
 from .checks.values import ImpossibleValues
 from .checks.view import NotAxial, WrongView
 from .common.configs import refuse_unknown_settings, require_version
@@ -27,7 +29,7 @@ from .geometry.rigid import Euler2Affine
 from .inferers.axial import ResliceInferer
 from .inferers.heart_crop import HeartCropInferer
 from .inferers.precision import MixedPrecisionInferer
-from .inferers.scar import ScarInferer
+from .inferers.scar import ScarInferer, ScarSegmenter
 from .inferers.segmenter import Segmenter
 from .inferers.uncertainty import UncertaintyInferer
 from .io.datasets.cohorts import find_cohorts, find_test_sets
@@ -38,6 +40,7 @@ from .io.studies.cases import find_cases
 from .losses.adaptation import AdaptationLoss, plane_error_deg
 from .losses.bce_dice import BceDiceLoss
 from .losses.evidence_bound import EvidenceBoundLoss
+from .losses.scar import ScarLoss
 from .losses.variational import BayeSegLoss, Priors
 from .measures.base import Column, Measure, blank
 from .measures.case import Case
@@ -81,13 +84,14 @@ from .training.random_intensity import (
     WithSourceContrast,
 )
 from .training.random_reslices import RandEpicardialFat, RandObliqueCrops, RandResliceEffects
-from .training.random_scar import RandPaintedInfarct
+from .training.random_scar import RandGhosting, RandPaintedInfarct
 from .training.schedules import StopWhenStale, warmup_linear_decay
 from .training.slices import SliceDataset
 from .training.validation import StackDice
 from .transforms.intensity import FillMissingd, ScaleStackIntensityd
 from .transforms.load import LoadImageStackd
 from .transforms.postprocess import CloseSlicesd, KeepLargestComponentd, OneBeatd
+from .transforms.scar import CleanWithScard
 from .transforms.simulated_contrast import SimulateContrastd
 from .transforms.stack import CropPaddingd, OrientStackd, RestoreGridd
 from .transforms.stock import without_random
@@ -98,4 +102,5 @@ from .writers.defaults import default_writers
 from .writers.images import AssembledImage, DicomSeg, Maps, ShortAxisReslice
 from .writers.page_data import PageContours, PageImages
 from .writers.pictures import BeatingHeart, MapFigure, Overlay
+from .writers.scar import NetworkScar, ThresholdFigure
 from .writers.segments import SegmentTable

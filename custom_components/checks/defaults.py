@@ -1,6 +1,6 @@
 """The checks that every bundle runs."""
 
-from custom_components.checks import anatomy, basal_slice, coverage, cycle, image, pairs, values, view
+from custom_components.checks import anatomy, basal_slice, coverage, cycle, image, pairs, scar, values, view
 from custom_components.checks.base import Check
 
 
@@ -13,5 +13,6 @@ def default_checks(min_confidence: float) -> list[Check]:
         *(pairs.UnlikePair(), basal_slice.DoubtfulBase()),
         *(anatomy.BrokenRing(), anatomy.SkippedSlice(), anatomy.MissingRightVentricle()),
         *(cycle.JumpingCurve(), cycle.UnmeasuredCorrection()),
+        *(scar.WallNotNulled(), scar.SmallScar(), scar.ScarMethodsDisagree()),
         *(values.ImpossibleValues(), anatomy.LowConfidence(min_confidence)),
     ]

@@ -21,8 +21,8 @@ _SEGMENT = """\
 Segment cardiac MR, and measure volumes, function, wall thickness, strain and scar.
 
 Each series goes to the bundle that suits it: short-axis cines to sax_segmentation,
-axial cines to ax2sax_adaptation, and late enhancement to bayeseg_scar, which is
-bayeseg with its overlay scar.json. Where the headers cannot tell, the anatomy decides.
+axial cines to ax2sax_adaptation, and late enhancement to lge_scar. Where the
+headers cannot tell, the anatomy decides.
 Run the command again to resume, to add cases, or to measure corrected masks."""
 _SETTINGS = """\
 settings, of which any key in a bundle's configs/inference.json is one:

@@ -40,6 +40,7 @@ class Prediction:
         confidence: for each frame, the mean foreground Dice that the network's own probabilities predict.
         maps: images by name, on the same grid.
         scar: coded by ``SCAR_LABELS``, on that grid too, if any was sought.
+        network_scar: the network's own, if a threshold made ``scar``.
         short_axis: the grid of the plane that was found in an axial stack.
         flags: what the user should check.
         unsure: where the network hesitated over much of a structure; see :func:`unsure_slices`.
@@ -50,6 +51,7 @@ class Prediction:
     confidence: list[float]
     maps: dict[str, Patches] = field(default_factory=dict)
     scar: np.ndarray | None = None
+    network_scar: np.ndarray | None = None
     short_axis: Grid | None = None
     flags: tuple[str, ...] = ()
     unsure: list[dict[str, Any]] = field(default_factory=list)

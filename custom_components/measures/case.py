@@ -38,6 +38,7 @@ class Case:
         chosen_phases: the ED and the ES frame, where a reader or the manifest named them.
         model_phases, model_curves_ml, phases_follow_corrections: see :class:`Record`.
         scar: coded by ``SCAR_LABELS`` and 0 outside the mask's wall, if any was sought.
+        network_scar: the network's own, if a threshold made ``scar``.
         reference, reference_scar: the true labels, in an evaluation.
         values, flags: what the measures and the checks have found so far.
     """
@@ -60,6 +61,7 @@ class Case:
     model_curves_ml: dict[str, list[float]] | None = None
     phases_follow_corrections: bool = False
     scar: np.ndarray | None = None
+    network_scar: np.ndarray | None = None
     reference: np.ndarray | None = None
     reference_scar: np.ndarray | None = None
     values: Values = field(default_factory=dict)

@@ -29,8 +29,7 @@ from custom_components.pipeline.analysis import Analysis
 from custom_components.pipeline.provenance import resolved, settings_behind
 
 SHORT_AXIS_BUNDLE, AXIAL_BUNDLE, CONTRAST_BUNDLE = "sax_segmentation", "ax2sax_adaptation", "bayeseg"
-# No bundle of its own, but the contrast bundle under its overlay for scar.
-SCAR_BUNDLE = "bayeseg_scar"
+SCAR_BUNDLE = "lge_scar"
 # These describe one network or one run, so they go to the first bundle alone.
 _OF_THE_FIRST = ("weights", "bundle_root", "network_def", "num_classes", "class_names", "config_file")
 _OF_THE_RUN = ("run", "finalize", "evaluator", "handlers", "runner", "survey")
@@ -94,7 +93,7 @@ class BundleSet:
     """
 
     def __init__(self, settings: Mapping[str, Any], only: object = None) -> None:
-        self.names = [str(only)] if only else list(dict.fromkeys([SHORT_AXIS_BUNDLE, *bundle_names(), SCAR_BUNDLE]))
+        self.names = [str(only)] if only else list(dict.fromkeys([SHORT_AXIS_BUNDLE, *bundle_names()]))
         self._settings, self._lock = self._shared_out(settings), threading.Lock()
         self._settings[self.names[0]] |= {} if only else {"other_bundles": self}
         self._configs: dict[str, ConfigWorkflow] = {}
@@ -115,7 +114,7 @@ class BundleSet:
         return self._configs[name]
 
     def _shared_out(self, settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-        known = {name: ConfigParser.load_config_file(_files(name)[0]) for name in self.names}
+        known = {name: ConfigParser.load_config_file(_inference_file(name)) for name in self.names}
         shared: dict[str, dict[str, Any]] = {name: {} for name in self.names}
         for key, value in sorted(settings.items(), key=lambda pair: "." in pair[0]):
             bundle, _, own = key.rpartition(".")
@@ -136,7 +135,7 @@ class BundleSet:
 
 def load_config(bundle: str, overlays: Sequence[object], settings: Mapping[str, Any]) -> ConfigWorkflow:
     """Read the inference config of an installed bundle, or of the one in a folder. Nothing is built yet."""
-    files = [*_files(bundle), *_existing(overlays)]
+    files = [_inference_file(bundle), *_existing(overlays)]
     # The package is imported already.
     own: dict[str, Any] = {"bundle_root": files[0].parents[1], "search_path": None}
     with plain_errors(), _nothing_global():
@@ -166,10 +165,8 @@ def _nothing_global() -> Iterator[None]:
         sys.excepthook, logger.disabled = hook, disabled
 
 
-def _files(bundle: str) -> list[Path]:
-    if bundle == SCAR_BUNDLE:
-        return [bundle_path(CONTRAST_BUNDLE) / "configs" / name for name in ("inference.json", "scar.json")]
-    return [bundle_path(bundle, or_folder=True) / "configs" / "inference.json"]
+def _inference_file(bundle: str) -> Path:
+    return bundle_path(bundle, or_folder=True) / "configs" / "inference.json"
 
 
 def _existing(overlays: Sequence[object]) -> list[Path]:

@@ -44,6 +44,8 @@ def case_of(
     details, labels = record.details, record.labels
     chosen = zip((review.ed_frame, review.es_frame), (details.ed_frame, details.es_frame), strict=True)
     ed, es = (listed if own is None else own for own, listed in chosen)
+    if prediction := known.get("prediction"):
+        known["network_scar"] = prediction.network_scar
     return Case(
         name,
         scan,
@@ -106,6 +108,7 @@ class Recorder:
             record = replace(record, unsure=unsure)
         known |= {
             "corrected": corrected,
+            "network_scar": None if scar is None else stored.read_network_scar(scan),
             "scar_corrected": scar is not None and mask_digest(scar) != record.scar_sha256,
         }
         case = case_of(stored.name, record, scan, mask.voxels, scar, review, **known)

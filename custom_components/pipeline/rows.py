@@ -15,6 +15,7 @@ from custom_components.io.studies.layouts import unique_names
 from custom_components.measures.base import reasons
 from custom_components.pipeline.analysis import Analysis
 from custom_components.pipeline.recording import Recorder
+from custom_components.pipeline.sides import sides_from_cines, sides_from_manifest
 from custom_components.pipeline.stored_analyses import StoredAnalyses
 from custom_components.reports.ranges import mark_ranges, read_ranges
 from custom_components.reports.row import Row
@@ -38,7 +39,9 @@ class Cohort:
         widest_first = sorted(used, key=lambda analysis: -len(analysis.columns))
         self.columns = list({column.key: column for one in widest_first for column in one.columns}.values())
         self.labels = max((one.labels for one in used), key=lambda labels: labels.num_classes)
+        sides_from_manifest(rows)
         join_pairs(rows, analyses.of)
+        sides_from_cines(rows)
         _mark_older_weights(rows)
         mark_ranges(rows, self.ranges, self.columns)
 
@@ -46,12 +49,12 @@ class Cohort:
     def stored(
         cls, recorder: Recorder, records: Mapping[str, Record], absent: Mapping[str, dict] | None = None
     ) -> Self:
-        """Give the cases of an output folder, whose ``records`` must be current, and update the files of its pairs."""
+        """Give the cases of an output folder, whose ``records`` must be current, and update their shared files."""
         rows = [_stored_row(recorder.folder.case(name), record) for name, record in records.items()]
         for name in sorted((absent or {}).keys() - records.keys()):
             rows.append(Row(name, Record(details=Details(**(absent or {})[name])), missing=_ABSENT))
         cohort = cls(rows, recorder.analyses, recorder.folder.state().ranges)
-        for row in (row for row in rows if row.pair and row.values):
+        for row in (row for row in rows if row.values):
             for writer in recorder.analyses.of(row.record).writers:
                 if (
                     isinstance(writer, ValuesWriter)

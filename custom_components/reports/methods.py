@@ -48,6 +48,9 @@ _CONVENTIONS = {
     "lv_wall_mean_mm": "Wall thickness is measured within the slices, in the AHA's segments 1 to 16.",
     "lv_gcs_pct": "Strain compares the contours at ED and ES, and is not feature tracking.",
     "scar_pct": "Scar is infarct and no-reflow together, as a share of the wall.",
+    "scar_fwhm_pct": "For the full-width-at-half-maximum (FWHM) and n-SD thresholds, each slice's remote region is the "
+    "darkest 60-degree sector far from the network's scar; bright spots apart from that scar are left out.",
+    "transmural_segments": "A segment's transmurality is the mean share of the wall's thickness that is scar.",
     "bsa_m2": "Indexed values are divided by Mosteller's body surface area.",
 }
 _STATISTICS = (
@@ -104,6 +107,13 @@ def _segmentation(cohort: Sequence[Subject]) -> Iterator[str]:
     made = [subject.rows[0].record for subject in cohort if subject.rows[0].values]
     for same in group_by(made, lambda record: (record.bundle, record.weights_sha256, record.release)):
         yield _origin(same[0], _count(same, "scan"))
+    for same in group_by(filter(_scar_threshold, made), _scar_threshold):
+        yield f"In {_count(same, 'scan')}, scar was what lay above the {_scar_threshold(same[0])} threshold."
+
+
+def _scar_threshold(record: Record) -> str | None:
+    names = {"fwhm": "FWHM", "sd": f"{record.settings.get('scar_deviations')}-SD"}
+    return names.get(str(record.settings.get("scar_method")).lower())
 
 
 def _origin(record: Record, scans: str) -> str:

@@ -8,7 +8,7 @@ from custom_components.measures.base import Column
 
 # The first that a key matches. The wall's measures are the LV's.
 _GROUPS = {
-    "Scar": r"scar_|no_reflow_",
+    "Scar": r"scar_|no_reflow_|transmural_",
     "Left ventricle": r"(lv|myo)_",
     "Right ventricle": r"rv_",
     "Scan": r"(ed|es)_frame$|heart_rate_|bsa_m2$|(slices|frames|confidence|dice)$",

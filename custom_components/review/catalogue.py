@@ -47,9 +47,11 @@ class Catalogue:
 
     def subject_of(self, name: str, latest_records: Mapping[str, Record]) -> dict[str, Any]:
         """Give the subject that a case is, or is half of. The ``latest_records`` hold its own, and may hold others."""
-        pair_id, records = latest_records[name].details.pair_id, dict(latest_records)
-        for other, (_, known) in list(self._known.items()) if pair_id else ():
-            if other not in records and known and known.details.pair_id == pair_id and (latest := self.record(other)):
+        details, records = latest_records[name].details, dict(latest_records)
+        ids = {details.pair_id, details.patient_id} - {None}
+        for other, (_, known) in list(self._known.items()):
+            related = known and ids & {known.details.pair_id, known.details.patient_id}
+            if other not in records and related and (latest := self.record(other)):
                 records[other] = latest
         cohort = Cohort.stored(self.recorder, dict(sorted(records.items())))
         subject = next(one for one in subjects_of(cohort.rows) if any(row.name == name for row in one.rows))

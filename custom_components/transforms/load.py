@@ -10,8 +10,9 @@ from monai.data import MetaTensor
 from monai.transforms import Transform
 
 from custom_components.anatomy.labels import MAX_CLASSES, LabelSet
+from custom_components.anatomy.scar import SCAR_LABELS
 from custom_components.common.errors import InputError
-from custom_components.io.formats.masks import Coding, read_reference
+from custom_components.io.formats.masks import Coding, read_mask, read_reference
 from custom_components.io.formats.reading import read_scan
 from custom_components.io.formats.scan import Scan
 from custom_components.transforms.stack import Data
@@ -49,6 +50,9 @@ def read_label(item: Mapping[Any, Any], scan: Scan, labels: LabelSet) -> np.ndar
     """
     coding = item.get("mask_coding") or item.get("label_coding") or "acdc"
     reference = read_reference(Path(item["label"]), scan, coding, labels)
+    if "scar" in item and "mask_coding" in item:
+        classes = np.array([labels.myo, *map(labels.nearest, SCAR_LABELS.names)], np.uint8)
+        reference = np.where(reference == labels.myo, classes[read_mask(item["scar"], scan, SCAR_LABELS)], reference)
     if "frames" in item:
         reference = reference * np.isin(range(reference.shape[3]), item["frames"])
     return reference * np.isin(reference, labels.drawn(item["labelled"])) if item.get("labelled") else reference

@@ -132,7 +132,7 @@ def test_a_dry_run_names_the_bundles_and_writes_nothing(tmp_path, caplog):
     save_study(tmp_path / "in" / "a", 0, axial=False)
     with caplog.at_level(logging.INFO):
         segment(tmp_path / "in", tmp_path / "out", "--dry_run")
-    assert "a_lge: bayeseg_scar" in caplog.text and "long-axis" in caplog.text and not (tmp_path / "out").exists()
+    assert "a_lge: lge_scar" in caplog.text and "long-axis" in caplog.text and not (tmp_path / "out").exists()
 
 
 def test_shards_fill_one_table(tmp_path):

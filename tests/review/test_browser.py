@@ -168,7 +168,7 @@ def test_it_asks_for_images_that_have_moved(result, tmp_path, session, address, 
 
 def test_both_pages_show_the_scar_its_share_and_its_bullseye(tmp_path, page):
     source = save_nifti(tmp_path / "a.nii", enhanced()[0], STILL.world_from_voxel)
-    result = infer(source, tmp_path / "out", "scar", bundle="bayeseg")
+    result = infer(source, tmp_path / "out", bundle="lge_scar")
     with session_of(result.folder) as session, serving(session) as address:
         for url in (address, (result.folder / "report.html").as_uri()):
             show(page, url, "a&slice=3")

@@ -11,7 +11,10 @@ from custom_components.io.studies.cases import Survey, join_pairs
 from custom_components.io.studies.description import CaseInput
 
 Sets = Mapping[str, Mapping[str, Any]]
-_KEYS = ("dataset_dir", "data_list", "split_file", "folds", "fold", "file_pattern", "label_coding", "weight")
+_KEYS = (
+    *("dataset_dir", "data_list", "split_file", "folds", "fold", "file_pattern"),
+    *("label_coding", "labelled", "weight"),
+)
 
 
 def find_cohorts(cohorts: Sets, defaults: Mapping[str, Any]) -> list[Item]:
@@ -19,7 +22,8 @@ def find_cohorts(cohorts: Sets, defaults: Mapping[str, Any]) -> list[Item]:
 
     Args:
         cohorts: each one's settings, where they differ from ``defaults``. ``weight``, 1 unless given, is how often
-            an epoch shows each of its slices, relative to the others'.
+            an epoch shows each of its slices, relative to the others'. ``labelled`` names the structures that were
+            drawn, for the cases that do not say so themselves.
         defaults: the arguments of :func:`find_labelled_cases`, with ``label_coding``.
     """
     cases = []
@@ -31,7 +35,7 @@ def find_cohorts(cohorts: Sets, defaults: Mapping[str, Any]) -> list[Item]:
         }
         if type(own["weight"]) not in (int, float) or not 0.01 <= own["weight"] <= 100:
             raise InputError(f"The cohort {name} has the weight {own['weight']!r}; give a number from 0.01 to 100.")
-        cases += [{**case, **own, "case": prefix + case["case"]} for case in find_labelled_cases(**settings)]
+        cases += [{**case, **own, "case": prefix + case["case"]} for case in _found(find_labelled_cases, **settings)]
     refuse_leaks(cases)
     return cases
 
@@ -52,7 +56,7 @@ def find_test_sets(
         split, coding, contrast, _ = (
             settings.pop(key, None) for key in ("split", "label_coding", "contrast", "weight")
         )
-        entries = select_split(find(**settings), split)
+        entries = select_split(_found(find, **settings), split)
         own = [CaseInput.of({**entry, "label_coding": coding, "contrast": contrast}) for entry in entries]
         join_pairs(own)
         for case, entry in zip(own, entries, strict=True):
@@ -65,6 +69,12 @@ def find_test_sets(
             details.test_set, details.test_set_order = name, order
         cases += own
     return Survey(cases)
+
+
+def _found(find: Callable[..., list[Item]], labelled: str | None = None, **settings: Any) -> list[Item]:
+    """A mask from an output folder, which has a ``mask_coding``, holds every structure."""
+    drawn = {"labelled": labelled.replace("-", "_")} if labelled else {}
+    return [case if case.get("labelled") or "mask_coding" in case else case | drawn for case in find(**settings)]
 
 
 def _each(sets: Sets, defaults: Mapping[str, Any], keys: tuple[str, ...]) -> Iterator[tuple[str, str, dict[str, Any]]]:

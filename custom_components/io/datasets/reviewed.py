@@ -47,7 +47,8 @@ def _item(stored: CaseFolder, record: Record) -> dict[str, Any] | None:
         changed = mask.voxels != read_mask(stored.file(MODEL), scan, labels)
         frames |= set(np.flatnonzero(changed.any(axis=(0, 1, 2))).tolist())
     if mask.voxels.shape[3] == 1:
-        frames |= {0} if verdict == "accepted" or mask.sha256 != record.mask_sha256 else set()
+        corrected = mask.sha256 != record.mask_sha256 or stored.has_readers_scar(record)
+        frames |= {0} if verdict == "accepted" or corrected else set()
     elif verdict == "accepted":
         frames |= _measured(record, review, mask.sha256)
     if verdict == "rejected" or not frames:
@@ -57,11 +58,12 @@ def _item(stored: CaseFolder, record: Record) -> dict[str, Any] | None:
             f"The image of the reviewed case {stored.name} was not found. Review the folder with --images, and accept "
             "the case again, which stores its image beside the mask."
         )
-    details = record.details
+    details, scars = record.details, stored.scar_files() if record.scar_sha256 else []
     return {
         "case": stored.name,
         "image": image,
         "label": mask.file,
+        **({"scar": max(scars, key=lambda file: file.stat().st_mtime_ns)} if scars else {}),
         "frames": sorted(frames),
         "mask_coding": {structure.value: structure.key for structure in labels},
         "patient": details.columns.get("patient") or details.pair or patient_of(stored.name),

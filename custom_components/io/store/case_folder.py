@@ -23,6 +23,7 @@ from custom_components.io.studies.layouts import RECORD_SUFFIX, is_image, is_out
 
 MASK, MODEL, IMAGE, REVIEW, KEPT = "seg.nii.gz", "model.nii.gz", "image.nii.gz", "review.json", "kept"
 SCAR_MASK, MODEL_SCAR = "scar.nii.gz", "model_scar.nii.gz"
+NETWORK_SCAR = "scar_network.nii.gz"
 
 
 class StoredMask(NamedTuple):
@@ -122,6 +123,10 @@ class CaseFolder:
         scars = (read_mask(file, scan, SCAR_LABELS) for file in files)
         return min(scars, key=lambda scar: mask_digest(scar) == record.scar_sha256, default=None)
 
+    def read_network_scar(self, scan: Scan) -> np.ndarray | None:
+        """Give the network's own scar, which is there if a threshold made the case's."""
+        return read_mask(file, scan, SCAR_LABELS) if (file := self.file(NETWORK_SCAR)).exists() else None
+
     def read_original(self, suffix: str, sha256: str, scan: Scan, labels: LabelSet) -> np.ndarray | None:
         """Give the labels of a copy of the model's work, if it is there and unchanged."""
         with suppress(InputError):
@@ -132,7 +137,7 @@ class CaseFolder:
     def has_readers_work(self, record: Record) -> bool:
         """Tell whether there is a correction, a chosen frame or a verdict."""
         corrected = bool(self.mask_files()) and not self.holds_only_the_models_mask(record)
-        return self.file(REVIEW).exists() or corrected or self._has_readers_scar(record)
+        return self.file(REVIEW).exists() or corrected or self.has_readers_scar(record)
 
     def is_the_models(self, record: Record) -> bool:
         """Tell whether there is a mask, and no reader has worked on it."""
@@ -150,7 +155,7 @@ class CaseFolder:
         """Set a reader's work aside and remove the outputs, the mask first, so that none outlives what it describes."""
         if self.mask_files() and self.has_readers_work(record):
             self.keep([*self.mask_files(), *self._beside_the_mask()])
-        elif self._has_readers_scar(record):
+        elif self.has_readers_scar(record):
             self.keep(self.scar_files())
         # Until a mask was made, nothing is known to be an output, and the input may be among the files.
         known = [name for name in self.listing() if record.mask_sha256 and is_output(name, self.name)]
@@ -205,7 +210,8 @@ class CaseFolder:
         own, given = f"{self.name}_scar".casefold(), name.casefold()
         return given.startswith(own) and is_image(Path(name)) and stem(Path(given)).removesuffix(".seg") == own
 
-    def _has_readers_scar(self, record: Record) -> bool:
+    def has_readers_scar(self, record: Record) -> bool:
+        """Tell whether any scar on disk is not the model's."""
         return any(file != self.file(SCAR_MASK) or not holds(file, record.scar_sha256) for file in self.scar_files())
 
     def _is_own(self, name: str, old_name: str) -> bool:

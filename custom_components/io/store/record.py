@@ -9,7 +9,7 @@ from custom_components.anatomy.flags import Flag
 from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.views import SHORT_AXIS
 from custom_components.common.errors import InputError
-from custom_components.io.store.migration import from_format_1, from_format_2
+from custom_components.io.store.migration import RENAMED_BUNDLES, from_format_1, from_format_2
 from custom_components.io.studies.description import Details
 
 RECORD_FORMAT = 3
@@ -112,6 +112,7 @@ class Record:
         version = fields.pop("format")
         fields = from_format_1(fields) if version == 1 else fields
         fields = from_format_2(fields, name) if version <= 2 else fields
+        fields["bundle"] = RENAMED_BUNDLES.get(fields["bundle"], fields["bundle"])
         result = fields.pop("result")
         result["flags"] = [Flag(**flag) for flag in result["flags"]]
         return cls(**{**fields, "details": Details(**fields["details"]), "result": Result(**result)})

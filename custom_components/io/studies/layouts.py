@@ -26,7 +26,7 @@ _LABEL_FOLDER = re.compile(r"labels(tr|ts|val)?|masks|gt", re.IGNORECASE)
 _FRAME = re.compile(r"(.+?)[_\-](frame\d+|ed|es)", re.IGNORECASE)
 _SEQUENCE = re.compile(r"([_\-](sa|sax|4d|cine|c0|lge|t2))+$", re.IGNORECASE)
 _OUTPUT = re.compile(
-    r"_((seg|model|image|sax|scar|uncertainty|map_\w+)\.nii\.gz|(overlay|maps|bullseye)\.png"
+    r"_((seg|model|image|sax|scar(_network)?|uncertainty|map_\w+)\.nii\.gz|(overlay|maps|bullseye|thresholds)\.png"
     r"|(view|contours)\w*\.(jpg|png|js)|cine\.gif|(volumes|segments)\.csv|record\.json|seg_frame\d+\.dcm)"
 )
 _KEPT_FOLDER = "kept"
