@@ -30,8 +30,7 @@ from custom_components.pipeline.analysis import Analysis
 from custom_components.pipeline.provenance import resolved, settings_behind
 
 SHORT_AXIS_BUNDLE, AXIAL_BUNDLE, CONTRAST_BUNDLE = "sax_segmentation", "ax2sax_adaptation", "bayeseg"
-# No bundle of its own, but the contrast bundle under its overlay for scar.
-SCAR_BUNDLE = "bayeseg_scar"
+SCAR_BUNDLE = "lge_scar"
 # These describe one network or one run, so they go to the first bundle alone.
 _OF_THE_FIRST = ("weights", "bundle_root", "network_def", "num_classes", "class_names", "config_file")
 _OF_THE_RUN = ("run", "finalize", "evaluator", "handlers", "runner", "survey")
@@ -119,7 +118,7 @@ class BundleSet:
 
     def __init__(self, settings: Mapping[str, Any], only: object = None, task: str | None = None) -> None:
         only, self._task = only or (task and SHORT_AXIS_BUNDLE), task
-        self.names = [str(only)] if only else list(dict.fromkeys([SHORT_AXIS_BUNDLE, *bundle_names(), SCAR_BUNDLE]))
+        self.names = [str(only)] if only else list(dict.fromkeys([SHORT_AXIS_BUNDLE, *bundle_names()]))
         self._settings, self._lock = self._shared_out(settings), threading.Lock()
         self._settings[self.names[0]] |= {} if only else {"other_bundles": self}
         self._configs: dict[str, ConfigWorkflow] = {}
@@ -146,7 +145,7 @@ class BundleSet:
         return self._configs[name]
 
     def _shared_out(self, settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-        known = {name: ConfigParser.load_config_file(_files(name)[0]) for name in self.names}
+        known = {name: ConfigParser.load_config_file(_inference_file(name)) for name in self.names}
         shared: dict[str, dict[str, Any]] = {name: {} for name in self.names}
         for key, value in sorted(settings.items(), key=lambda pair: "." in pair[0]):
             bundle, _, own = key.rpartition(".")
@@ -213,8 +212,6 @@ def _nothing_global() -> Iterator[None]:
 
 
 def _files(bundle: str, task: str | None = None) -> list[Path]:
-    if bundle == SCAR_BUNDLE:
-        return [*_files(CONTRAST_BUNDLE, task), bundle_path(CONTRAST_BUNDLE) / "configs" / "scar.json"]
     own = bundle_path(bundle, or_folder=True)
     return [
         (bundle_path(SHORT_AXIS_BUNDLE) if name in _FOR_ANY_BUNDLE else own) / "configs" / f"{name}.json"

@@ -10,6 +10,7 @@ from monai.data import MetaTensor
 from monai.transforms import Transform
 
 from custom_components.anatomy.labels import MAX_CLASSES, LabelSet
+from custom_components.anatomy.scar import SCAR_LABELS
 from custom_components.common.errors import InputError
 from custom_components.io.formats.masks import Coding, read_mask, read_reference
 from custom_components.io.formats.reading import read_scan
@@ -53,6 +54,9 @@ def read_label(item: Mapping[Any, Any], scan: Scan, labels: LabelSet) -> np.ndar
         reference = read_mask(Path(item["label"]), scan, labels)
     else:
         reference = read_reference(Path(item["label"]), scan, coding, labels)
+    if "scar" in item and "mask_coding" in item:
+        classes = np.array([labels.myo, *map(labels.nearest, SCAR_LABELS.names)], np.uint8)
+        reference = np.where(reference == labels.myo, classes[read_mask(item["scar"], scan, SCAR_LABELS)], reference)
     if "frames" in item:
         reference = reference * np.isin(range(reference.shape[3]), item["frames"])
     return reference * np.isin(reference, labels.drawn(item["labelled"])) if item.get("labelled") else reference

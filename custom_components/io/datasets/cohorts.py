@@ -17,7 +17,7 @@ from custom_components.io.studies.description import CaseInput
 from custom_components.io.tables import read_table
 
 Sets = Mapping[str, Mapping[str, Any]]
-_KEYS = ("dataset_dir", "data_list", "split_file", "folds", "fold", "file_pattern", "label_coding")
+_KEYS = ("dataset_dir", "data_list", "split_file", "folds", "fold", "file_pattern", "label_coding", "labelled")
 _OF_TRAINING = ("weight", "cut_stacks")
 _HASH_DIGITS = 16
 
@@ -28,7 +28,8 @@ def find_cohorts(cohorts: Sets, defaults: Mapping[str, Any]) -> list[Item]:
     Args:
         cohorts: each one's settings, where they differ from ``defaults``. ``weight``, 1 unless given, is how often
             an epoch shows each of its slices, relative to the others'. ``cut_stacks`` says that its stacks hold only
-            the slices that were drawn.
+            the slices that were drawn. ``labelled`` names the structures that were drawn, for the cases that do not say
+            so themselves.
         defaults: the arguments of :func:`find_labelled_cases`, with ``label_coding``.
     """
     cases = []
@@ -41,7 +42,7 @@ def find_cohorts(cohorts: Sets, defaults: Mapping[str, Any]) -> list[Item]:
         }
         if type(own["weight"]) not in (int, float) or not 0.01 <= own["weight"] <= 100:
             raise InputError(f"The cohort {name} has the weight {own['weight']!r}; give a number from 0.01 to 100.")
-        cases += [{**case, **own, "case": prefix + case["case"]} for case in find_labelled_cases(**settings)]
+        cases += [{**case, **own, "case": prefix + case["case"]} for case in _found(find_labelled_cases, **settings)]
     refuse_leaks(cases)
     return cases
 
@@ -66,7 +67,7 @@ def find_test_sets(
     for order, (name, prefix, settings) in enumerate(_each(test_sets, defaults, keys)):
         own = {key: settings.pop(key, None) for key in ("label_coding", "contrast")}
         split, *_ = (settings.pop(key, None) for key in ("split", *_OF_TRAINING))
-        entries = select_split(find(**settings), split)
+        entries = select_split(_found(find, **settings), split)
         if known := known_patients(entries, trained_on):
             survey.notes.append(f"Left out {len(known)} patients of {name}, on whom the weights were trained.")
         unseen = [entry | own for entry in entries if patient_of(entry) not in known]
@@ -118,6 +119,12 @@ def image_hash(case: Item) -> str:
 def known_patients(cases: Sequence[Item], trained_on: Collection[str]) -> set[tuple[str | None, str]]:
     """Give the patients of whom any image has its :func:`image_hash` in ``trained_on``."""
     return {patient_of(case) for case in cases if trained_on and image_hash(case) in trained_on}
+
+
+def _found(find: Callable[..., list[Item]], labelled: str | None = None, **settings: Any) -> list[Item]:
+    """A mask from an output folder, which has a ``mask_coding``, holds every structure."""
+    drawn = {"labelled": labelled.replace("-", "_")} if labelled else {}
+    return [case if case.get("labelled") or "mask_coding" in case else case | drawn for case in find(**settings)]
 
 
 def _each(sets: Sets, defaults: Mapping[str, Any], keys: tuple[str, ...]) -> Iterator[tuple[str, str, dict[str, Any]]]:
