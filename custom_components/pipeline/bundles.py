@@ -145,7 +145,7 @@ class BundleSet:
         return self._configs[name]
 
     def _shared_out(self, settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-        known = {name: ConfigParser.load_config_file(_inference_file(name)) for name in self.names}
+        known = {name: ConfigParser.load_config_file(_files(name)[0]) for name in self.names}
         shared: dict[str, dict[str, Any]] = {name: {} for name in self.names}
         for key, value in sorted(settings.items(), key=lambda pair: "." in pair[0]):
             bundle, _, own = key.rpartition(".")

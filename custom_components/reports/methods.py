@@ -67,7 +67,7 @@ _TESTS = (
 def write_methods(
     path: Path, cohort: Sequence[Subject], excluded: int, ranges: Sequence[Values], grouped: bool
 ) -> None:
-    """Write it, with Pandoc's citation keys and their BibTeX. ``excluded`` counts the cases that a manifest left out."""
+    """Write it, with Pandoc's citation keys and their BibTeX. ``excluded`` counts cases that a manifest left out."""
     analysed = [subject for subject in cohort if subject.counts]
     conventions = [
         text for key, text in _CONVENTIONS.items() if any(one.values.get(key) is not None for one in analysed)

@@ -12,12 +12,12 @@ from custom_components.anatomy.scar import SCAR_LABELS
 from custom_components.anatomy.views import AXIAL
 from custom_components.common import grouping
 from custom_components.measures.base import Column
+from custom_components.reports.agreement import beats
 from custom_components.reports.evaluation import TestSet
 from custom_components.reports.page_columns import arranged, in_words
 from custom_components.reports.row import PARTNER, Row
 from custom_components.reports.statistics import describe, few_labels, groups_of, one_per_patient
 from custom_components.reports.subjects import Subject, subjects_of
-from custom_components.reports.summary import beats
 from custom_components.reports.tables import grouping as grouping_of
 from custom_components.writers.page_data import CONTOURS
 
