@@ -40,7 +40,9 @@ def draw_curves(
         page.text(xs[frame], top - 1, name, 6, QUIET, align=0.5)
     for place, one in enumerate(shown):
         page.line(
-            list(zip(xs, np.interp(curves_ml[one.key], marks[[0, -1]], (bottom, top)), strict=True)), one.colour, 1.2
+            list(zip(xs, np.interp(curves_ml[one.key], (marks[0], marks[-1]), (bottom, top)), strict=True)),
+            one.colour,
+            1.2,
         )
         page.text(x + width - 8 * (len(shown) - 1 - place), y + 2.5, one.key.upper(), 7, one.colour, bold=True, align=1)
 
@@ -52,7 +54,8 @@ def draw_bullseye(page: Page, x: float, y: float, width: float, panel: Panel) ->
     page.text(centre[0], y + 2.5, f"{panel.title} ({panel.scale.unit})", min(7, width / 6), bold=True, align=0.5)
     for (outline, middle), number in zip(_wedges(), panel.numbers, strict=True):
         page.line(centre + radius * outline, WHITE, 0.6, panel.scale.colour(number))
-        page.text(*(centre + radius * middle + (0, 0.7)), panel.scale.text(number), min(8, radius / 2.8), align=0.5)
+        across, down = centre + radius * middle
+        page.text(across, down + 0.7, panel.scale.text(number), min(8, radius / 2.8), align=0.5)
     page.text(centre[0], centre[1] - radius - 1, "Ant", 5.5, QUIET, align=0.5)
     page.text(centre[0], centre[1] + radius + 2.5, "Inf", 5.5, QUIET, align=0.5)
     page.text(centre[0] - radius - 0.5, centre[1] + 0.7, "Sep", 5.5, QUIET, align=1)

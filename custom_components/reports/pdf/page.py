@@ -110,7 +110,7 @@ def width_of(text: str, size: float, bold: bool = False) -> float:
 
 def wrapped(text: str, width: float, size: float, most: int, bold: bool = False) -> list[str]:
     """Break a text between words or, where one word is too long, within it. An ellipsis marks what is left out."""
-    lines, rest = [], text
+    lines, rest = list[str](), text
     while rest and len(lines) < most:
         used, end = width_of("…", size, bold), 0
         while end < len(rest) and (used := used + width_of(rest[end], size, bold)) <= width:

@@ -74,8 +74,12 @@ def _draw_head(page: Page, subject: Subject, topic: str, columns: dict[str, Colu
     ]
     what += [scan.get("manufacturer"), scan.get("field_strength_t") and f"{scan['field_strength_t']:g} T"]
     page.y = max(page.y, 21) + 1
-    page.paragraph(" · ".join(filter(None, facts)), 8.5, lines=1)
-    page.paragraph(" · ".join(filter(None, [*what, f"scan {subject.name}"])), 7.5, QUIET, lines=1)
+    page.paragraph(_dotted(*facts), 8.5, lines=1)
+    page.paragraph(_dotted(*what, f"scan {subject.name}"), 7.5, QUIET, lines=1)
+
+
+def _dotted(*parts: object) -> str:
+    return " · ".join(str(part) for part in parts if part)
 
 
 def _draw_findings(page: Page, subject: Subject, columns: dict[str, Column], folder: OutputFolder) -> None:
@@ -128,7 +132,7 @@ def _draw_charts(page: Page, subject: Subject) -> None:
     panels = [panel for panel in panels_of(values) if not (curves_ml and panel.title.endswith("ES"))]
     if not (curves_ml or panels):
         return
-    page.heading(" and ".join(filter(None, [curves_ml and "Volume curves", panels and "segments"])).capitalize())
+    page.heading(" and ".join(["volume curves"] * bool(curves_ml) + ["segments"] * bool(panels)).capitalize())
     x, width = LEFT, min(46 if curves_ml or len(subject.rows) > 1 else 58, WIDTH / max(len(panels), 1))
     if curves_ml:
         x = RIGHT - int(width * len(panels))
