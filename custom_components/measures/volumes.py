@@ -14,8 +14,10 @@ class Volumes(Measure):
     needs_image = False
 
     def __init__(self, labels: LabelSet | None = None) -> None:
+        names = {"lv": "LV", "myo": "Wall", "rv": "RV"}
         self.columns = [
-            Column(f"{one.key}_ml", one.key.upper(), "ml") for one in (labels or LabelSet()).in_table_order()
+            Column(f"{one.key}_ml", f"{names.get(one.key, one.title)} volume", "ml")
+            for one in (labels or LabelSet()).in_table_order()
         ]
 
     def of_frame(self, case: Case, frame: int) -> Values:

@@ -62,8 +62,8 @@ def write_tables(
     write_subjects(file("subjects.csv"), subjects, columns)
     if by:
         write_groups(file("groups.csv"), subjects, columns, by, labels)
-    write_table1(file("table1.csv"), subjects, columns, labels, by)
-    write_methods(file("methods.md"), subjects, state.unlisted, cohort.ranges, grouped=bool(by))
+    tests = write_table1(file("table1.csv"), subjects, columns, labels, by)
+    write_methods(file("methods.md"), subjects, state.unlisted, cohort.ranges, tests)
     evaluation = write_evaluation(file, rows, cohort.labels)
     write_page(file("report.html"), rows, columns, cohort.labels, state.notes, evaluation, ",".join(by) or None)
     return cohort, evaluation

@@ -62,6 +62,11 @@ class Subject:
         return min((row.review.verdict or None for row in self.rows), key=_VERDICTS_WORST_FIRST.index)
 
     @property
+    def corrected(self) -> bool:
+        """Whether a reader changed either mask."""
+        return any(row.values.get("mask") == "corrected" for row in self.rows)
+
+    @property
     def values(self) -> Values:
         """Its numbers. The stacks of a pair that gave no EF have no phase, so none of theirs stand for it."""
         first = self.rows[0]

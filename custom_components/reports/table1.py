@@ -1,8 +1,9 @@
 """A paper's first table: the patients' characteristics and measures, for all and by group."""
 
+import codecs
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ import numpy as np
 from scipy import stats
 
 from custom_components.common.grouping import group_by
-from custom_components.io.csv_files import write_csv
+from custom_components.io.csv_files import csv_bytes
+from custom_components.io.files import write_bytes
 from custom_components.io.store.record import Values
 from custom_components.io.studies.demographics import AGE_COLUMNS, SEX_COLUMNS, parse_number
 from custom_components.io.studies.manifest import UNKNOWN
@@ -22,37 +24,53 @@ from custom_components.reports.subjects import Subject
 _HEADINGS = ("characteristic", "column", "summary", "All", "missing", "p", "test")
 _BODY = (Column("height_cm", "Height", "cm", 0), Column("weight_kg", "Weight", "kg"))
 _COUNTS: dict[str, Callable[[Subject], bool]] = {
+    "Patients": lambda _: True,
     "With a scan that failed or is missing": lambda subject: subject.status in (FAILED, MISSING),
     "With a rejected scan": lambda subject: subject.review == "rejected",
     "With a flagged scan": lambda subject: subject.status == CHECK,
-    "With a corrected scan": lambda subject: any(row.values.get("mask") == "corrected" for row in subject.rows),
+    "With a corrected scan": lambda subject: subject.corrected,
+    "Patients analysed": lambda subject: subject.counts,
 }
-_MOST_LEVELS = 8
+# In a beat, these are the volumes at ED, which have columns of their own.
+_OF_A_LONE_STACK = ("lv_ml", "myo_ml", "rv_ml")
+_NO_CHARACTERISTICS = ("anterior", "confidence", "ed_frame", "es_frame", "rv_ed_frame", "rv_es_frame")
+_MOST_LEVELS, _MOST_CODES = 8, 5
 _SKEWED = 1.0
 _FEW_EXPECTED = 5
 
 
 def write_table1(
     path: Path, cohort: Sequence[Subject], columns: Sequence[Column], labels: Sequence[str], by: Sequence[str]
-) -> None:
-    """Write it.
+) -> list[str]:
+    """Write it, and give the names of the tests in it.
 
     Args:
         labels: each subject's group. Those without one are shown, and left out of the tests.
         by: the columns that the groups come from.
     """
     table = _Table(cohort, labels if by else [])
-    listed = dict.fromkeys(
-        key for subject in cohort for key in subject.listed() if key not in by and f"manifest_{key}" not in by
-    )
+    unwanted = {*_NO_CHARACTERISTICS, *(key.removeprefix("manifest_") for key in by)}
+    listed = dict.fromkeys(key for subject in cohort for key in subject.listed() if key not in unwanted)
     first = [key for key in (*AGE_COLUMNS, *SEX_COLUMNS) if key in listed]
     body = [*_BODY, *(column for column in columns if column.key == "bsa_m2")]
     lines = [*table.counts(), *(line for key in first for line in table.listed(key))]
     lines += [line for column in body for line in table.measure(column)]
     lines += [line for key in listed if key not in first for line in table.listed(key)]
-    measures = (column for column in columns if column.quantity and column not in body and column.key != "confidence")
-    lines += [line for column in measures for line in table.measure(column)]
-    write_csv(path, lines, [*_HEADINGS[:3], *table.groups, *_HEADINGS[4 : 7 if by else 5]])
+    lines += [line for column in _measures(columns, table.groups["All"]) for line in table.measure(column)]
+    # Without the byte order mark, Excel garbles the signs in every cell.
+    write_bytes(
+        path, codecs.BOM_UTF8 + csv_bytes(lines, [*_HEADINGS[:3], *table.groups, *_HEADINGS[4 : 7 if by else 5]])
+    )
+    return list(dict.fromkeys(line["test"] for line in lines if "p" in line))
+
+
+def _measures(columns: Sequence[Column], analysed: Sequence[Subject]) -> list[Column]:
+    """Give each quantity once, followed by its indexed value."""
+    beats = len(one_per_patient(analysed, "lv_edv_ml")) == len(one_per_patient(analysed, "lv_ml"))
+    unwanted = {"bsa_m2", *_NO_CHARACTERISTICS, *_OF_A_LONE_STACK * beats}
+    places = {column.key: place for place, column in enumerate(columns)}
+    wanted = (column for column in columns if column.quantity and column.key not in unwanted)
+    return sorted(wanted, key=lambda column: places.get(column.key.removesuffix("_m2"), places[column.key]))
 
 
 class _Table:
@@ -69,11 +87,7 @@ class _Table:
         self.independent = max(memberships.values(), default=1) == 1
 
     def counts(self) -> Iterator[Values]:
-        for title, holds in {
-            "Patients": lambda _: True,
-            **_COUNTS,
-            "Patients analysed": lambda one: one.counts,
-        }.items():
+        for title, holds in _COUNTS.items():
             cells = {name: len(_patients(filter(holds, same))) for name, same in self.everyone.items()}
             yield {"characteristic": title, "summary": "n", **cells}
 
@@ -82,15 +96,19 @@ class _Table:
         return self._numbers(column, {name: [one.numbers[column.key] for one in same] for name, same in held.items()})
 
     def listed(self, key: str) -> Iterator[Values]:
-        """A manifest's column is a number unless it has two values only. Many different words are no characteristic."""
+        """A manifest's column is counted by value if it holds a few words or codes, such as the NYHA's classes."""
         texts = {name: _first_cells(same, key) for name, same in self.groups.items()}
         levels, is_age = sorted(set(texts["All"])), key in AGE_COLUMNS
         title = "Age" if is_age else key.replace("_", " ").capitalize()
         numbers = {name: [parse_number(text) for text in own] for name, own in texts.items()}
-        if None not in numbers["All"] and (is_age or len(levels) > 2):
+        codes = len(levels) <= 2 or (len(levels) <= _MOST_CODES and all(len(text) == 1 for text in levels))
+        if None not in numbers["All"] and (is_age or not codes):
             digits = min(max((len(text.replace(",", ".").partition(".")[2]) for text in levels), default=0), 3)
             yield from self._numbers(Column(key, title, "years" * is_age, digits), numbers)
-        elif 0 < len(levels) <= _MOST_LEVELS:
+        elif len(levels) > _MOST_LEVELS:
+            summary = f"none: {len(levels)} different values, not all of them numbers"
+            yield {"characteristic": title, "summary": summary, **self._line(key, texts)}
+        elif levels:
             tested = [[texts[name].count(level) for level in levels] for name in self.tested]
             first = self._line(key, texts) | self._test(_of_counts, tested)
             for level in levels:
@@ -105,7 +123,7 @@ class _Table:
     def _numbers(self, column: Column, values: dict[str, list[Any]]) -> Iterator[Values]:
         if not values["All"]:
             return
-        samples = [np.array(values[name], float) for name in self.tested if len(values[name]) > 1]
+        samples = [np.array(values[name], float) for name in self.tested if values[name]]
         skewed = _is_skewed(samples or [np.array(values["All"], float)])
         cells = {name: _summary(summarise(own), max(column.digits, 1), skewed) for name, own in values.items() if own}
         title = f"{column.title} ({column.unit})" if column.unit else column.title
@@ -124,7 +142,7 @@ class _Table:
         return {"p": "<0.001" if p < 0.001 else f"{p:.3f}", "test": name} if np.isfinite(p) else {}
 
 
-def _patients(subjects: Any) -> set[str]:
+def _patients(subjects: Iterable[Subject]) -> set[str]:
     return {subject.patient_id for subject in subjects}
 
 
@@ -134,7 +152,9 @@ def _first_cells(group: Sequence[Subject], key: str) -> list[str]:
 
 
 def _summary(found: Values, digits: int, skewed: bool) -> str:
-    text = {key: f"{value:z.{digits}f}" for key, value in found.items() if value is not None}
+    """A spreadsheet would take a cell that starts with a hyphen for a formula."""
+    known = {key: value for key, value in found.items() if value is not None}
+    text = {key: f"{value:z.{digits}f}".replace("-", "\N{MINUS SIGN}") for key, value in known.items()}
     if found["n"] == 1:
         return text["mean"]
     return f"{text['median']} ({text['q1']} to {text['q3']})" if skewed else f"{text['mean']} ± {text['sd']}"

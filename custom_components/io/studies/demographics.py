@@ -4,11 +4,15 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from custom_components.io.studies.manifest import UNKNOWN
+
 FEMALE, MALE = "female", "male"
-SEX_COLUMNS, AGE_COLUMNS = ("sex", "gender"), ("age", "age_years", "age_y", "age_yrs")
+SEX_COLUMNS = ("sex", "patient_sex", "patientsex", "gender")
+AGE_COLUMNS = ("age", "age_years", "age_y", "age_yrs", "age_at_scan", "patient_age", "patientage")
 _SEXES = dict.fromkeys(("f", "w", "woman", FEMALE), FEMALE) | dict.fromkeys(("m", "man", MALE), MALE)
+_IN_A_YEAR = {"y": 1, "m": 12, "w": 365.25 / 7, "d": 365.25}
 # A greater age could identify a patient.
-_OLDEST_YEARS = 90
+OLDEST_YEARS = 90
 
 
 def parse_sex(text: str) -> str | None:
@@ -29,12 +33,26 @@ def with_sex_and_age(columns: Mapping[str, str], header: Mapping[str, Any]) -> d
     """Give a manifest's cells with the sex in one spelling and no age over 90, each from the header if it is blank."""
     cells = dict(columns)
     sex_key, age_key = (next((key for key in keys if key in cells), keys[0]) for keys in (SEX_COLUMNS, AGE_COLUMNS))
-    if sex := parse_sex(cells.get(sex_key) or header.get("sex") or ""):
-        cells[sex_key] = sex
-    typed = re.sub(r"\s*(y|yrs?|years?)$", "", cells.get(age_key, ""), flags=re.IGNORECASE)
-    if (age := parse_number(typed) if typed else header.get("age_years")) is not None:
-        cells[age_key] = f"{min(age, _OLDEST_YEARS):g}"
-    return cells
+    sex, age = ("" if cells.get(key, "").lower() in UNKNOWN else cells[key] for key in (sex_key, age_key))
+    if known := parse_sex(sex or header.get("sex") or ""):
+        cells[sex_key] = known
+    if not age and header.get("age_years") is not None:
+        cells[age_key] = str(header["age_years"])
+    return cells | {key: _in_years(cells[key]) for key in AGE_COLUMNS if key in cells}
+
+
+def _in_years(age: str) -> str:
+    """Give a plain number where the text is an age, and hide a great age where it is anything else.
+
+    >>> [_in_years(text) for text in ("061Y", "18 months", "93,5", ">89", "85-94")]
+    ['61', '1.5', '90', '90', '85-90']
+    """
+    if match := re.fullmatch(r"\+?(\d+(?:[.,]\d*)?)\s*(y|yo|yrs?|years?|m|mo|months?|w|weeks?|d|days?)?", age.lower()):
+        years = float(match[1].replace(",", ".")) / _IN_A_YEAR[(match[2] or "y")[0]]
+        return f"{round(min(years, OLDEST_YEARS), 2):g}"
+    if re.fullmatch(r"> ?89|(>=?|≥) ?90|90 ?\+", age):
+        return str(OLDEST_YEARS)
+    return re.sub(r"(?<![\d.,])(9\d|1[01]\d)(?!\d)", str(OLDEST_YEARS), age)
 
 
 def sex_and_age(cells: Mapping[str, str]) -> tuple[str | None, float | None]:

@@ -1,6 +1,5 @@
 """The volume curves and the bullseyes, as lines that print sharply."""
 
-from collections.abc import Mapping, Sequence
 from functools import cache
 
 import numpy as np
@@ -8,6 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.segments import SEGMENTS, segment_at
+from custom_components.io.store.record import Values
 from custom_components.reports.pdf.page import QUIET, RULE, WHITE, Page
 from custom_components.writers.bullseye import BORDERS_PX, Panel
 
@@ -20,10 +20,10 @@ def draw_curves(
     y: float,
     width: float,
     height: float,
-    curves_ml: Mapping[str, Sequence[float]],
-    phases: Mapping[str, int],
+    values: Values,
 ) -> None:
-    """Plot both ventricles' volumes against the frames, and mark ED and ES."""
+    """Plot both ventricles' volumes against the frames, with a dot wherever one is measured."""
+    curves_ml, phases = values["_curves_ml"], {"ED": int(values["ed_frame"]), "ES": int(values["es_frame"])}
     shown = [one for one in LabelSet().in_table_order() if one.key in ("lv", "rv") and one.key in curves_ml]
     frames = len(next(iter(curves_ml.values())))
     marks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(0, max(1, *(max(curves_ml[one.key]) for one in shown)))
@@ -39,27 +39,30 @@ def draw_curves(
         page.line([(xs[frame], top), (xs[frame], bottom)], QUIET, 0.4)
         page.text(xs[frame], top - 1, name, 6, QUIET, align=0.5)
     for place, one in enumerate(shown):
-        page.line(
-            list(zip(xs, np.interp(curves_ml[one.key], (marks[0], marks[-1]), (bottom, top)), strict=True)),
-            one.colour,
-            1.2,
-        )
+        downs = np.interp(curves_ml[one.key], (marks[0], marks[-1]), (bottom, top))
+        page.line(list(zip(xs, downs, strict=True)), one.colour, 1.2)
+        for frame in (int(values.get(f"{one.key}_{name.lower()}_frame", own)) for name, own in phases.items()):
+            page.dot(xs[frame], downs[frame], one.colour)
         page.text(x + width - 8 * (len(shown) - 1 - place), y + 2.5, one.key.upper(), 7, one.colour, bold=True, align=1)
 
 
-def draw_bullseye(page: Page, x: float, y: float, width: float, panel: Panel) -> None:
-    """Draw one, seen from the apex, in a square below its title."""
-    radius = width / 2 - 4.5
+def draw_bullseye(page: Page, x: float, y: float, width: float, panel: Panel, *, sided: bool) -> None:
+    """Draw one between its title and its scale. Unless it is ``sided``, its top and bottom have no name."""
+    radius = width / 2 - 5
     centre = np.array([x + width / 2, y + radius + 8])
     page.text(centre[0], y + 2.5, f"{panel.title} ({panel.scale.unit})", min(7, width / 6), bold=True, align=0.5)
     for (outline, middle), number in zip(_wedges(), panel.numbers, strict=True):
         page.line(centre + radius * outline, WHITE, 0.6, panel.scale.colour(number))
         across, down = centre + radius * middle
-        page.text(across, down + 0.7, panel.scale.text(number), min(8, radius / 2.8), align=0.5)
-    page.text(centre[0], centre[1] - radius - 1, "Ant", 5.5, QUIET, align=0.5)
-    page.text(centre[0], centre[1] + radius + 2.5, "Inf", 5.5, QUIET, align=0.5)
+        page.text(across, down + 0.7, panel.scale.text(number), min(7.5, radius / 3), align=0.5)
+    page.text(centre[0], centre[1] - radius - 1, "Ant" if sided else "?", 5.5, QUIET, align=0.5)
+    page.text(centre[0], centre[1] + radius + 2.5, "Inf" if sided else "?", 5.5, QUIET, align=0.5)
     page.text(centre[0] - radius - 0.5, centre[1] + 0.7, "Sep", 5.5, QUIET, align=1)
     page.text(centre[0] + radius + 0.5, centre[1] + 0.7, "Lat", 5.5, QUIET)
+    for step, number in enumerate(np.linspace(0, panel.scale.top, 10).tolist()):
+        page.box(centre[0] - 10 + 2 * step, y + width + 1.8, 2.05, 1.4, panel.scale.colour(number))
+    page.text(centre[0] - 10.8, y + width + 3.2, "0", 5.5, QUIET, align=1)
+    page.text(centre[0] + 10.8, y + width + 3.2, str(panel.scale.top), 5.5, QUIET)
 
 
 @cache

@@ -1,33 +1,35 @@
 """An A4 page that is written from the top down, in millimetres. Whatever is given as text stays text."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
-from pathlib import Path
 from typing import BinaryIO
 
-import matplotlib
+import numpy as np
+from matplotlib.textpath import TextPath
+from matplotlib.transforms import Affine2D
 from reportlab import rl_config
 from reportlab.lib.units import mm
-from reportlab.pdfbase import pdfmetrics
-from reportlab.pdfbase.ttfonts import TTFont
-from reportlab.pdfgen.canvas import Canvas
+from reportlab.pdfgen.canvas import FILL_NON_ZERO, Canvas
+
+from custom_components.reports.pdf.fonts import runs_of, shaped, usual_font, width_of, wrapped
 
 Colour = Sequence[int]
 HEIGHT, LEFT, RIGHT = 297, 14, 196
 WIDTH = RIGHT - LEFT
 INK, QUIET, RULE, WASH, ACCENT = (24, 32, 42), (96, 108, 122), (205, 212, 220), (240, 244, 248), (22, 68, 114)
 WHITE, AMBER, RED = (255, 255, 255), (154, 92, 0), (176, 36, 36)
-_REGULAR, _BOLD = "DejaVuSans", "DejaVuSans-Bold"
 _LEADING = 1.35
+_INVISIBLE = 3
 
 
 class Page:
     """``y`` is how far down the page has been written. Type sizes are in points."""
 
     def __init__(self, file: BinaryIO, title: str) -> None:
-        _set_up()
-        self.canvas, self.y = Canvas(file, (210 * mm, HEIGHT * mm), invariant=True, initialFontName=_REGULAR), 0.0
+        rl_config.useA85 = 0  # encoding the pictures as ASCII would cost more than all the drawing
+        self.canvas = Canvas(file, (210 * mm, HEIGHT * mm), invariant=True, initialFontName=usual_font().fontName)
+        self.y = 0.0
         self.canvas.setTitle(_printable(title))
         self.canvas.setAuthor("")
 
@@ -43,11 +45,20 @@ class Page:
         align: float = 0,
     ) -> float:
         """Write on the baseline ``y``, with the share ``align`` of the text to the left of ``x``. Gives its width."""
-        text = _printable(text)
-        width = width_of(text, size, bold)
-        self.canvas.setFont(_BOLD if bold else _REGULAR, size)
+        if not (text := _printable(text)):
+            return 0
+        width, outlines = width_of(text, size, bold), shaped(text, size, bold)
+        start = (x - align * width) * mm, (HEIGHT - y) * mm
         self.canvas.setFillColorRGB(*_shares(colour))
-        self.canvas.drawString((x - align * width) * mm, (HEIGHT - y) * mm, text)
+        line = self.canvas.beginText(*start)
+        if outlines is not None:
+            self._fill(outlines, *start)
+            line.setTextRenderMode(_INVISIBLE)
+        for font, run in runs_of(text, bold):
+            line.setFont(font, size)
+            line.textOut(run)
+        line.setTextRenderMode(0)
+        self.canvas.drawText(line)
         return width
 
     def paragraph(
@@ -79,6 +90,11 @@ class Page:
         self.canvas.setFillColorRGB(*_shares(colour))
         self.canvas.rect(x * mm, (HEIGHT - y - height) * mm, width * mm, height * mm, stroke=0, fill=1)
 
+    def dot(self, x: float, y: float, colour: Colour) -> None:
+        """Mark a point."""
+        self.canvas.setFillColorRGB(*_shares(colour))
+        self.canvas.circle(x * mm, (HEIGHT - y) * mm, 0.75 * mm, stroke=0, fill=1)
+
     def line(
         self,
         points: Sequence[Sequence[float]],
@@ -102,36 +118,20 @@ class Page:
         yield
         self.canvas.restoreState()
 
-
-def width_of(text: str, size: float, bold: bool = False) -> float:
-    """Give a text's width in millimetres."""
-    return pdfmetrics.stringWidth(text, _BOLD if bold else _REGULAR, size) / mm
-
-
-def wrapped(text: str, width: float, size: float, most: int, bold: bool = False) -> list[str]:
-    """Break a text between words or, where one word is too long, within it. An ellipsis marks what is left out."""
-    lines, rest = list[str](), text
-    while rest and len(lines) < most:
-        used, end = width_of("…", size, bold), 0
-        while end < len(rest) and (used := used + width_of(rest[end], size, bold)) <= width:
-            end += 1
-        end = rest.rfind(" ", 0, end + 1) if end < len(rest) and " " in rest[end // 2 : end + 1] else max(end, 1)
-        lines.append(rest[:end])
-        rest = rest[end:].lstrip()
-    return [*lines[:-1], f"{lines[-1]}…"] if rest and lines else lines
+    def _fill(self, outlines: TextPath, x: float, y: float) -> None:
+        """Curves are cut into lines at twenty times their size, so that they print smoothly."""
+        path = self.canvas.beginPath()
+        for polygon in outlines.to_polygons(Affine2D().scale(20)):
+            first, *others = np.asarray(polygon) / 20 + (x, y)
+            path.moveTo(*first)
+            for point in others:
+                path.lineTo(*point)
+        self.canvas.drawPath(path, stroke=0, fill=1, fillMode=FILL_NON_ZERO)
 
 
 def _printable(text: str) -> str:
-    return " ".join(text.encode(errors="replace").decode().split())
+    return " ".join(unicodedata.normalize("NFC", text).encode(errors="replace").decode().split())
 
 
 def _shares(colour: Colour) -> list[float]:
     return [round(part / 255, 3) for part in colour]
-
-
-@cache
-def _set_up() -> None:
-    """Matplotlib's font has the Latin, Greek and Cyrillic letters. ASCII85 would cost more than the drawing."""
-    rl_config.useA85 = 0
-    for name in (_REGULAR, _BOLD):
-        pdfmetrics.registerFont(TTFont(name, Path(matplotlib.get_data_path(), "fonts", "ttf", f"{name}.ttf")))

@@ -15,13 +15,16 @@ from scipy import ndimage
 from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.scar import SCAR_LABELS
 from custom_components.io.store.case_folder import CaseFolder
+from custom_components.io.store.record import Values
+from custom_components.measures.wall import directions_of
+from custom_components.reports.pdf.fonts import width_of
 from custom_components.reports.pdf.page import HEIGHT, WHITE, Page
 from custom_components.writers.page_data import CONTOURS, VIEW, read_page_data
 
 _MAGNIFICATION = 3
 _SMOOTHING_PX = 0.6
-# Where the left, top, right and bottom letters lie in a tile, and how they are aligned.
-_EDGES = ((0.02, 0.52, 0), (0.5, 0.08, 0.5), (0.98, 0.52, 1), (0.5, 0.97, 0.5))
+# Where a tile's number and its left, top, right and bottom letters lie, and how they are aligned.
+_EDGES = ((0.02, 0.02, 0), (0.02, 0.47, 0), (0.5, 0.02, 0.5), (0.98, 0.47, 1), (0.5, 0.92, 0.5))
 
 
 class Slices:
@@ -35,22 +38,34 @@ class Slices:
             for own, packed in ((labels, mask["labels"]), (SCAR_LABELS, mask.get("scar")))
             if packed
         ]
-        self.display = mask.get("display") or {"matrix": [1, 0, 0, 1], "sides": [], "note": "The sides are not marked."}
+        display = mask.get("display") or {"matrix": [1, 0, 0, 1], "sides": [], "note": "The sides are not marked."}
+        self.turn, self.sides, self.note = np.reshape(display["matrix"], (2, 2)).T, display["sides"], display["note"]
+        self.axes = np.reshape(display.get("axes") or np.zeros(6), (3, 2))
         self.extent_mm = float(np.multiply(mask["box"][2:], mask["pixel_mm"]).max())
 
     @classmethod
-    def of(cls, stored: CaseFolder, labels: LabelSet) -> Self | None:
-        """Read them, unless a run left those files out."""
-        files = [stored.file(VIEW), stored.file(CONTOURS)]
-        return (
-            cls(read_page_data(files[0]), read_page_data(files[1]), labels)
-            if all(file.exists() for file in files)
-            else None
-        )
+    def of(cls, stored: CaseFolder, labels: LabelSet, layer: str = "") -> Self | None:
+        """Read the input's slices or a ``layer`` of others, unless a run left those files out."""
+        files = [stored.file(name.replace(".", f"_{layer}." if layer else ".")) for name in (VIEW, CONTOURS)]
+        if not all(file.exists() for file in files):
+            return None
+        return cls(read_page_data(files[0]), read_page_data(files[1]), labels)
+
+    @property
+    def up(self) -> np.ndarray:
+        """The direction in RAS of a tile's top."""
+        return -self.axes @ self.turn[1] / (np.linalg.norm(self.axes @ self.turn[1]) or 1)
+
+    def agree_with(self, values: Values) -> None:
+        """Put the anterior wall at the top, where the manifest or another stack has told which that is."""
+        directions = directions_of(values)
+        if directions is not None and abs(cosine := self.up @ directions[1]) > 0.3 and (cosine < 0 or "" in self.sides):
+            self.turn = self.turn * [[1], [np.sign(cosine)]]
+            self.sides, self.note = ("Sep", "Ant", "Lat", "Inf"), "Seen from the apex."
 
     def spread(self, count: int) -> list[int]:
-        """Give up to ``count`` of the file's slices, evenly from the first that holds the heart to the last."""
-        held = np.flatnonzero(self.layers[0][1][list(self.phases.values())].any(axis=(0, 2, 3)))
+        """Give up to ``count`` of the file's slices, evenly from the first that holds the heart at ED to the last."""
+        held = np.flatnonzero(self.layers[0][1][next(iter(self.phases.values()))].any(axis=(1, 2)))
         held = held if held.size else np.arange(len(self.order))
         return [
             self.order[held[place]] for place in np.unique(np.linspace(0, len(held) - 1, count).round().astype(int))
@@ -61,7 +76,7 @@ class Slices:
     ) -> None:
         """Draw a square tile that shows ``extent_mm``, with the letters of the ``sides`` or without."""
         left, top, width, height = self.mask["box"]
-        page_from_pixel = np.reshape(self.display["matrix"], (2, 2)).T * self.mask["pixel_mm"] * side / extent_mm
+        page_from_pixel = self.turn * self.mask["pixel_mm"] * side / extent_mm
         origin = np.array([x, y]) + side / 2 - page_from_pixel @ (left + width / 2, top + height / 2)
         page.box(x, y, side, side, (0, 0, 0))
         with page.clipped(x, y, side):
@@ -70,9 +85,10 @@ class Slices:
                 for structure in labels:
                     for points in _outlines(voxels[frame, self.order.index(z)] == structure.value):
                         page.line((points + np.array([left, top])) @ page_from_pixel.T + origin, structure.colour, 0.6)
-        page.text(x + 0.8, y + 2.6, str(z), 5.5, WHITE)
-        for letters, (across, down, align) in zip(self.display["sides"] if sides else (), _EDGES, strict=False):
-            page.text(x + across * side, y + down * side, letters or "?", 5.5, WHITE, bold=True, align=align)
+        for text, (across, down, align) in zip([str(z), *(self.sides if sides else ())], _EDGES, strict=False):
+            width = width_of(text or "?", 5.5)
+            page.box(x + across * side - align * width - 0.3, y + down * side - 0.4, width + 0.6, 2.3, (0, 0, 0))
+            page.text(x + across * side, y + down * side + 1.5, text or "?", 5.5, WHITE, align=align)
 
     def _draw_image(self, page: Page, z: int, frame: int, page_from_pixel: np.ndarray, origin: np.ndarray) -> None:
         (left, top, width, height), (row, column) = self.image["box"], divmod(frame, self.image["columns"])
