@@ -75,7 +75,7 @@ from .training.frames_used import FramesUsed
 from .training.muon import ConvMuon
 from .training.pairs import PairDataset, RandPosedPairs, prepare_pairs
 from .training.paper_augmentation import RandBayeSegPaperCrops, RandSaxPaperCrops
-from .training.progress import Progress, loss_terms
+from .training.progress import Progress, loss_terms, now_and_then
 from .training.random_crops import RandHeartCrops
 from .training.random_intensity import (
     RandBorrowedLook,

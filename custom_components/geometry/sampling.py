@@ -11,8 +11,8 @@ from custom_components.geometry.rigid import affine_from
 
 def sample_at(image: Tensor, indices: Tensor) -> Tensor:
     """Interpolate (B, C, *shape) linearly at (B, *out, D) voxel indices, in array order. Outside is 0."""
-    shape = indices.new_tensor(image.shape[2:])
-    return functional.grid_sample(image, ((2 * indices + 1) / shape - 1).flip(-1), align_corners=False)
+    sides = [(2 * indices[..., axis] + 1) / image.shape[2 + axis] - 1 for axis in range(indices.shape[-1])]
+    return functional.grid_sample(image, torch.stack(sides[::-1], dim=-1), align_corners=False)
 
 
 def resize(slices: Tensor, size: tuple[int, ...]) -> Tensor:

@@ -31,7 +31,7 @@ class UncertaintyInferer(HeartCropInferer):
         entropy = -(log_probability.exp() * log_probability).sum(1, keepdim=True)
         maps = {"uncertainty": (entropy / math.log(logits.shape[1])).clamp(0, 1)}
         if self.write_maps:
-            posteriors = network.source.posteriors(slices)
+            posteriors = network.source.posteriors(slices, len(slices))
             updates = precisions(posteriors, self.priors)
             maps |= {
                 "map_contour": posteriors.contour.mean,

@@ -18,8 +18,6 @@ def merge_unknown(logits: Tensor, known: Tensor) -> Tensor:
         logits: (B, classes, H, W), the background first.
         known: (B, classes) or (B, classes, H, W), true for the background and the classes that were drawn.
     """
-    if known.all():
-        return logits
     drawn = (known if known.ndim == 4 else known[..., None, None])[:, 1:].to(logits.device)
     others = torch.cat([logits[:, :1], logits[:, 1:].masked_fill(drawn, _IMPOSSIBLE)], dim=1)
     return torch.cat([others.logsumexp(1, keepdim=True), logits[:, 1:].masked_fill(~drawn, _IMPOSSIBLE)], dim=1)

@@ -32,7 +32,7 @@ class ScarLoss(nn.Module):
 
     def forward(self, logits: Tensor, label: Tensor) -> Tensor:
         """Score (B, classes, H, W) logits against each class's share of a pixel."""
-        regions = self.regions.to(logits.device)
-        found, true = (regions @ shares.flatten(2) for shares in (logits.softmax(1), label))
+        self.regions = self.regions.to(logits.device)
+        found, true = (self.regions @ shares.flatten(2) for shares in (logits.softmax(1), label))
         share_error = (found[:, 1] - true[:, 1]).sum(1).abs().sum() / true[:, 0].sum().clamp(min=1)
         return functional.cross_entropy(logits, label) + self.dice(found, true) + self.share_weight * share_error

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from custom_components.networks.stacks import as_slices, as_stacks, on_slices, reach_of
+
 
 class Gaussian(NamedTuple):
     """A per-pixel posterior and one draw from it."""
@@ -49,6 +51,8 @@ class BayeSeg(nn.Module):
         moderate: False gives the plain mean as logits.
     """
 
+    __jit_unused_properties__ = ("reach",)
+
     def __init__(
         self,
         contour_net: nn.Module,
@@ -67,22 +71,32 @@ class BayeSeg(nn.Module):
         self.moderate = moderate
         self.output_groups = 2  # the classes' means, then their log-variances
 
+    @property
+    def reach(self) -> int:
+        """The slices that the label network sees on each side. If any, stacks (B, 1, H, W, Z) may be given too."""
+        return reach_of(self.label_net)
+
     def forward(self, image: Tensor) -> Tensor:
+        slices, depth = (as_slices(image), image.shape[4]) if image.dim() == 5 else (image, 1)
         if not torch.jit.is_scripting() and self.training:
-            return self.posteriors(image)  # type: ignore[return-value]
-        mean, raw_log_variance = self.label_net(self._contour(self._standardise(image))[:, :1]).chunk(2, dim=1)
+            return self.posteriors(slices, depth)  # type: ignore[return-value]
+        contour = self._contour(self._standardise(slices))[:, :1]
+        mean, raw_log_variance = self.label_net(as_stacks(contour, depth) if image.dim() == 5 else contour).chunk(2, 1)
         if not self.moderate:
             return mean
         variance = raw_log_variance.clamp(-20, 0).exp().mean(1, keepdim=True)
         return mean * (1 + math.pi / 8 * variance).rsqrt()
 
     @torch.jit.unused
-    def posteriors(self, views: Tensor) -> Posteriors:
-        """Decompose the first channel of (B, 1 or 2, H, W); a second is passed on. Only training mode draws noise."""
+    def posteriors(self, views: Tensor, depth: int = 1) -> Posteriors:
+        """Decompose the first channel of (B, 1 or 2, H, W); a second is passed on. Only training mode draws noise.
+
+        Each ``depth`` slices follow one another in a stack.
+        """
         image = self._standardise(views[:, :1])
         contour = self._posterior(self._contour(image).float(), self.log_variance_offset)
         basis = self._posterior(self.basis_net(image).float() + self._added(image), self.log_variance_offset)
-        label = self._posterior(self.label_net(contour.sample).float(), 0.0)
+        label = self._posterior(on_slices(self.label_net, contour.sample, depth).float(), 0.0)
         return Posteriors(image, contour, basis, label, views[:, 1:] if views.shape[1] > 1 else None)
 
     def _standardise(self, image: Tensor) -> Tensor:

@@ -125,5 +125,5 @@ class CompactUNet(nn.Module):
         own = torch.arange(slices.shape[0], device=slices.device).view(-1, depth)
         step = torch.ones_like(own[:, :1])
         if self.training and self.reach > 0:
-            step = (torch.rand(step.shape) >= self.lone_prob).to(step)
+            step = (torch.rand(step.shape, device=step.device) >= self.lone_prob).to(step)
         return torch.maximum(own - step, own[:, :1]).flatten(), torch.minimum(own + step, own[:, -1:]).flatten()

@@ -30,7 +30,10 @@ def as_stacks(slices: Tensor, depth: int) -> Tensor:
 
 def on_slices(network: Any, slices: Tensor, depth: int) -> Any:
     """Run any network on (N, C, H, W), in which each ``depth`` slices follow one another in a stack."""
-    return as_slices(network(as_stacks(slices, depth))) if reach_of(network) else network(slices)
+    if not reach_of(network):
+        return network(slices)
+    output = network(as_stacks(slices, depth))
+    return as_slices(output) if isinstance(output, Tensor) else output
 
 
 def batches(depth: int, pixels: int, reach: int) -> Iterator[tuple[slice, slice]]:

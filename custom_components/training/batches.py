@@ -10,6 +10,7 @@ from monai.transforms import Compose
 
 from custom_components.common.errors import InputError
 from custom_components.training.random_crops import with_background
+from custom_components.training.slice_bank import Slices
 from custom_components.transforms.stack import Data
 from custom_components.transforms.stock import Step, is_stock, seeded, steps_of
 
@@ -18,7 +19,8 @@ class Augment:
     """Collate slices into a batch and augment it.
 
     Args:
-        steps: the first crops and collates. The project's own steps then change the whole batch at once. MONAI's
+        steps: the first crops and collates. The project's own steps then change the whole batch at once, and
+            the tensors that they make are on its device. MONAI's
             dictionary transforms get one slice at a time, as ``image`` (1, H, W) and ``label`` (classes, H, W), and
             draw alike for the slices of a run.
     """
@@ -32,8 +34,13 @@ class Augment:
                 raise InputError(f"{type(step).__name__} moves voxels, so its keys must be image and label.")
 
     def __call__(self, batch: Any) -> Data:
+        device = batch.device if isinstance(batch, Slices) else batch["image"].device
         for step in self.steps:
-            batch = _each_slice(step, batch) if is_stock(step) else step(batch)
+            if is_stock(step):
+                batch = _each_slice(step, batch)
+            else:
+                with device:
+                    batch = step(batch)
         return batch
 
 
@@ -53,8 +60,7 @@ def _each_slice(step: Step, batch: Data) -> Data:
 def prepare_slices(batch: Data, device: torch.device, non_blocking: bool = False) -> tuple[Any, ...]:
     """The trainer's ``prepare_batch``. Where a label is partial, it tells the inferer which classes are known."""
     image, label = (batch[key].to(device, non_blocking=non_blocking) for key in ("image", "label"))
-    known = batch.get("known")
-    return (image, label) if known is None or known.all() else (image, label, (known,), {})
+    return (image, label, (batch["known"],), {}) if batch.get("partial") else (image, label)
 
 
 def prepare_slices_and_labels(batch: Data, device: torch.device, non_blocking: bool = False) -> tuple[Any, ...]:

@@ -1,6 +1,8 @@
 """Saving and resuming a training run."""
 
 import logging
+import math
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,8 @@ from custom_components.io.files import atomic
 from custom_components.networks.migration import fit_exchanges
 
 CHECKPOINT_FORMAT = 1
+# On a GPU an epoch can take less time than saving it does.
+_SAVE_INTERVAL_S = 10
 logger = logging.getLogger(__name__)
 
 
@@ -57,10 +61,10 @@ class TrainingCheckpoints:
         self.network = network
         self.validator = validator
         self.state = {"network": self.network, **state}
-        self.recipe = dict(recipe)
+        self.recipe, self._saved_s = dict(recipe), -math.inf
 
     def attach(self, engine: Engine) -> None:
-        """Resume the trainer, and save after each of its epochs."""
+        """Resume the trainer, and save after an epoch that was validated, or if the last save is not recent."""
         if (self.folder / "checkpoint.pt").exists():
             self._resume(engine)
         engine.add_event_handler(Events.EPOCH_COMPLETED, self._save)
@@ -89,8 +93,10 @@ class TrainingCheckpoints:
     def _save(self, engine: Any) -> None:
         if engine.state.epoch == engine.state.max_epochs != self.validator.state.epoch:
             self.validator.run(engine.state.epoch)
-        if engine.state.rank:
+        due = engine.state.epoch == self.validator.state.epoch or time.monotonic() > self._saved_s + _SAVE_INTERVAL_S
+        if engine.state.rank or not (due or engine.should_terminate):
             return
+        self._saved_s = time.monotonic()
         best = float(self.validator.state.best_metric), self.validator.state.best_metric_epoch
         checkpoint = {
             "format": CHECKPOINT_FORMAT,

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from custom_components.common.grouping import group_by
 from custom_components.inferers.precision import choose_dtype
 
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
@@ -32,17 +33,19 @@ class ConvMuon(torch.optim.AdamW):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         group = self.param_groups[1]
-        for kernel in group["params"]:
-            if kernel.grad is None:
-                continue
-            state = self.state[kernel]
-            if not state:
-                state.update(step=torch.zeros(()), momentum=torch.zeros_like(kernel))
-            state["momentum"].lerp_(kernel.grad, 1 - group["momentum"])
-            direction = _orthogonalise(kernel.grad.lerp(state["momentum"], group["momentum"]).flatten(1))
-            kernel.mul_(1 - group["lr"] * group["weight_decay"])
-            kernel.add_(direction.reshape(kernel.shape), alpha=-group["lr"] * 0.2 * max(direction.shape) ** 0.5)
-            kernel.grad = None  # AdamW passes over parameters without a gradient
+        for kernels in group_by((one for one in group["params"] if one.grad is not None), lambda one: one.shape):
+            for kernel in kernels:
+                if not self.state[kernel]:
+                    self.state[kernel].update(step=torch.zeros(()), momentum=torch.zeros_like(kernel))
+            gradients, momenta = [one.grad for one in kernels], [self.state[one]["momentum"] for one in kernels]
+            torch._foreach_lerp_(momenta, gradients, 1 - group["momentum"])
+            torch._foreach_lerp_(gradients, momenta, group["momentum"])
+            directions = _orthogonalise(torch.stack([gradient.flatten(1) for gradient in gradients]))
+            size = group["lr"] * 0.2 * max(directions.shape[1:]) ** 0.5
+            torch._foreach_mul_(kernels, 1 - group["lr"] * group["weight_decay"])
+            for kernel, direction in zip(kernels, directions, strict=True):
+                kernel.sub_(direction.reshape(kernel.shape), alpha=size)
+                kernel.grad = None  # AdamW passes over parameters without a gradient
         return super().step(closure)
 
 
@@ -50,13 +53,13 @@ def _is_hidden_kernel(parameter: Tensor) -> bool:
     return parameter.ndim > 2 and min(len(parameter), parameter[0].numel()) >= _THINNEST_KERNEL
 
 
-def _orthogonalise(matrix: Tensor) -> Tensor:
-    """Push all singular values towards 1 with five Newton-Schulz steps."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return _orthogonalise(matrix.T).T
+def _orthogonalise(matrices: Tensor) -> Tensor:
+    """Push all singular values of (B, M, N) towards 1 with five Newton-Schulz steps."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonalise(matrices.mT).mT
     a, b, c = _NEWTON_SCHULZ
-    x = (matrix / (matrix.norm() + 1e-12)).to(choose_dtype("auto", matrix.device))
+    x = (matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)).to(choose_dtype("auto", matrices.device))
     for _ in range(5):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
-    return x.to(matrix.dtype)
+        gram = x.bmm(x.mT)
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return x.to(matrices.dtype)

@@ -6,6 +6,8 @@ from typing import Any
 from ignite.engine import Events
 from tqdm import tqdm
 
+_FIRST_STEPS = _LOG_INTERVAL = 50
+
 
 class Progress:
     """Show one bar for a whole run. Ignite's starts anew each epoch, so it cannot say when training will end."""
@@ -28,9 +30,14 @@ class Progress:
         self._bar = tqdm(total=total, initial=state.iteration, unit=self.unit, mininterval=1)
 
     def _advance(self, engine: Any) -> None:
-        if isinstance(engine.state.output, dict) and "loss" in engine.state.output:
-            self._bar.set_postfix(epoch=engine.state.epoch, loss=engine.state.output["loss"].item(), refresh=False)
-        self._bar.update()
+        """The loss is read only when the bar is drawn, since that waits for the device."""
+        if self._bar.update() and isinstance(engine.state.output, dict) and "loss" in engine.state.output:
+            self._bar.set_postfix(epoch=engine.state.epoch, loss=engine.state.output["loss"].item())
+
+
+def now_and_then(engine: Any, step: int) -> bool:
+    """A handler's ``iteration_log``: the first 50 steps, then one in 50, since logging waits for the device."""
+    return step <= _FIRST_STEPS or step % _LOG_INTERVAL == 0
 
 
 def loss_terms(loss: object) -> Callable[[dict[str, Any]], dict[str, Any]]:

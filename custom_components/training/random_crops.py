@@ -1,4 +1,4 @@
-"""Spatial augmentation of a whole batch, in one interpolation a slice."""
+"""Spatial augmentation of a whole batch, in one interpolation."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from custom_components.geometry.sampling import centred_points, class_shares, sample_at
+from custom_components.geometry.sampling import centred_points
+from custom_components.training.slice_bank import Slices
 from custom_components.transforms.stack import Data
 
 _VACANCY_MM = (60.0, 140.0)
@@ -45,29 +46,20 @@ def rotate(points: Tensor, angle_rad: Tensor) -> Tensor:
     return (points.flatten(1, 2) @ torch.cat([cos, -sin, sin, cos], dim=-1).view(-1, 2, 2)).view(points.shape)
 
 
-def crop_batch(items: Sequence[Data], centres: Tensor, offsets_mm: Tensor, num_classes: int) -> Data:
-    """Sample each slice at ``centres`` (B, 2, indices) + ``offsets_mm`` (B, H, W, 2).
+def crop_batch(slices: Slices, points: Tensor, num_classes: int) -> Data:
+    """Sample each slice at (B, H, W, 2) indices.
 
     Returns:
-        ``image`` (B, 1, H, W), and ``label`` (B, classes, H, W) with each class's share of a pixel.
+        ``image`` (B, 1, H, W); ``label`` (B, classes, H, W), each class's share of a pixel; ``known`` (B, classes),
+        the classes that were drawn; and ``partial``, which is false if all were.
     """
-    crops = []
-    for item, centre, offset_mm in zip(items, centres, offsets_mm, strict=True):
-        planes = as_planes(item["image"], item["label"], num_classes)
-        crops.append(sample_at(planes[None], (centre + offset_mm / item["spacing_mm"])[None]))
-    return as_batch(torch.cat(crops), items)
+    image, label = slices.sample(points, slices.z, num_classes)
+    return as_batch(slices, image, label, slices.drawn(slices.z)[..., 0, 0])
 
 
-def as_planes(image: Tensor, label: Tensor, num_classes: int) -> Tensor:
-    """Stack an image and each foreground class's share, so that one interpolation moves them all."""
-    return torch.cat([image[None].float(), class_shares(label, range(1, num_classes))])
-
-
-def as_batch(planes: Tensor, items: Sequence[Data]) -> Data:
-    """Split the (B, classes, H, W) crops of :func:`as_planes` into a batch."""
-    known = torch.stack([item["known"] for item in items])
-    image, label = planes[:, :1].contiguous(), with_background(planes[:, 1:])
-    return {"image": image, "label": label, "known": known, "run_length": items[0].get("run_length", 1)}
+def as_batch(slices: Slices, image: Tensor, label: Tensor, known: Tensor) -> Data:
+    """Name the parts of a batch."""
+    return {"image": image, "label": label, "known": known, "partial": slices.partial, "run_length": slices.run_length}
 
 
 def with_background(shares: Tensor) -> Tensor:
@@ -106,23 +98,21 @@ class RandHeartCrops:
     blend_prob: float = 0.0
     vacant_prob: float = 0.0
 
-    def __call__(self, items: Sequence[Data]) -> Data:
-        run_length = items[0].get("run_length", 1)
-        firsts = items[::run_length]
-        count = len(firsts)
-        anywhere = torch.rand(count, 2) * torch.tensor([item["image"].shape for item in firsts])
-        hearts = torch.stack([item["centre"] for item in firsts])
-        centres = torch.where(coin(count, self.far_prob).view(-1, 1), anywhere, hearts)
-        offsets_mm = self._draw_offsets_mm(count).repeat_interleave(run_length, 0)
-        drifts_mm = torch.randn(len(items), 1, 1, 2) * self.drift_mm
+    def __call__(self, slices: Slices) -> Data:
+        run_length = slices.run_length
+        count = len(slices) // run_length
+        anywhere = torch.rand(count, 1, 1, 2) * slices.shape[::run_length]
+        centres = torch.where(coin(count, self.far_prob), anywhere, slices.centre[::run_length])
+        drifts_mm = torch.randn(count, run_length, 1, 1, 2) * self.drift_mm
         if self.vacant_prob and run_length > 1:
             drifts_mm = drifts_mm + _draw_vacancies_mm(count, run_length, self.vacant_prob)
-        batch = self.crop(items, centres.repeat_interleave(run_length, 0), offsets_mm + drifts_mm)
+        offsets_mm = (self._draw_offsets_mm(count)[:, None] + drifts_mm).flatten(0, 1)
+        batch = self.crop(slices, centres.repeat_interleave(run_length, 0) + offsets_mm / slices.spacing_mm, offsets_mm)
         return _blend_neighbours(batch, run_length, self.blend_prob)
 
-    def crop(self, items: Sequence[Data], centres: Tensor, offsets_mm: Tensor) -> Data:
-        """Sample the slices at the places drawn."""
-        return crop_batch(items, centres, offsets_mm, self.num_classes)
+    def crop(self, slices: Slices, points: Tensor, offsets_mm: Tensor) -> Data:
+        """Sample the slices at the indices drawn, which lie ``offsets_mm`` from each crop's centre."""
+        return crop_batch(slices, points, self.num_classes)
 
     def _draw_offsets_mm(self, count: int) -> Tensor:
         # Averaging two draws keeps most hearts near their true size.
@@ -141,7 +131,7 @@ def _draw_vacancies_mm(count: int, run_length: int, prob: float) -> Tensor:
     from_end = torch.where(coin(count, 0.5), places, run_length - 1 - places)
     vacant = (from_end < 1 + coin(count, 0.3)) & coin(count, prob)
     away_mm = functional.normalize(torch.randn(count, 1, 1, 2), dim=-1) * uniform(count, *_VACANCY_MM)
-    return (vacant * away_mm).view(-1, 1, 1, 2)
+    return (vacant * away_mm).view(count, run_length, 1, 1, 2)
 
 
 def _blend_neighbours(batch: Data, run_length: int, prob: float) -> Data:
@@ -149,9 +139,11 @@ def _blend_neighbours(batch: Data, run_length: int, prob: float) -> Data:
         return batch
     count = len(batch["image"]) // run_length
     share = (uniform(count, 0, 1) * coin(count, prob))[..., None]
-    following = [*range(1, run_length), run_length - 1]
+    following = torch.arange(1, run_length + 1).clamp(max=run_length - 1)
     image, label, known = (batch[key].unflatten(0, (count, run_length)) for key in ("image", "label", "known"))
     # A mixture knows only the classes that were drawn in both of its slices.
     known = (known & (known[:, following] | (share.view(-1, 1, 1) == 0))).flatten(0, 1)
     image, label = (run.lerp(run[:, following], share).flatten(0, 1) for run in (image, label))
-    return {**batch, "image": image, "label": with_background((label * known[..., None, None])[:, 1:]), "known": known}
+    if batch["partial"]:
+        label = with_background((label * known[..., None, None])[:, 1:])
+    return {**batch, "image": image, "label": label, "known": known}

@@ -1,7 +1,8 @@
-"""Intensity augmentation of a whole batch. Each slice gets its own draw; images lie in [0, 1]."""
+"""Intensity augmentation of a whole batch. Most steps draw anew for each slice; images lie in [0, 1]."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -9,7 +10,7 @@ from torch.nn import functional
 
 from custom_components.anatomy.labels import LabelSet
 from custom_components.training.batches import Augment
-from custom_components.training.random_crops import coin, log_uniform, smooth_field, uniform
+from custom_components.training.random_crops import coin, log_uniform, smooth_field, uniform, uniform_by_run
 from custom_components.transforms.stack import Data
 
 _BLUR_RADIUS = 4
@@ -57,11 +58,11 @@ class RandBorrowedLook:
     def __call__(self, batch: Data) -> Data:
         image = batch["image"]
         count, flat = len(image), image.flatten(1)
-        ranks = torch.linspace(0, 1, self.knots)
+        ranks, values = torch.linspace(0, 1, self.knots), image[:, 0, ::4, ::4].flatten(1).sort().values
         # The ramp keeps the knots apart where much of a slice has one value.
-        own = image[:, 0, ::4, ::4].flatten(1).quantile(ranks, dim=1).T.contiguous() + 1e-4 * ranks
+        own = values[:, (ranks * (values.shape[1] - 1)).long()] + 1e-4 * ranks
         above = torch.searchsorted(own, flat).clamp_(1, self.knots - 1)
-        low, high, lent = own.gather(1, above - 1), own.gather(1, above), own[torch.randperm(count)]
+        low, high, lent = own.gather(1, above - 1), own.gather(1, above), own[torch.rand(count).argsort()]
         changed = lent.gather(1, above - 1).lerp(lent.gather(1, above), ((flat - low) / (high - low)).clamp_(0, 1))
         return {**batch, "image": torch.where(coin(count, self.prob), changed.view_as(image), image)}
 
@@ -91,10 +92,10 @@ class RandTissueContrast:
 
 @dataclass(kw_only=True)
 class RandContrastCurve:
-    """Imitate other sequences: invert a slice, or send it through a random piecewise linear curve.
+    """Imitate other sequences: invert a run of slices, or send it through a random piecewise linear curve.
 
     Attributes:
-        prob: share of slices changed.
+        prob: share of runs changed.
         invert_share: share of those that are inverted; the others get a curve.
     """
 
@@ -105,14 +106,15 @@ class RandContrastCurve:
     def __call__(self, batch: Data) -> Data:
         image = batch["image"]
         count = len(image)
-        heights = torch.rand(count, self.knots)
+        draw = partial(uniform_by_run, count, batch.get("run_length", 1), 0, 1)
+        heights = torch.cat([draw().flatten(1) for _ in range(self.knots)], dim=1)
         low, high = heights.aminmax(dim=1, keepdim=True)
         heights = (heights - low) / (high - low)
         position = image.flatten(1).clamp(0, 1) * (self.knots - 1)
         below = position.long().clamp(max=self.knots - 2)
         curved = heights.gather(1, below).lerp(heights.gather(1, below + 1), position - below).view_as(image)
-        changed = torch.where(coin(count, self.invert_share), 1 - image, curved)
-        return {**batch, "image": torch.where(coin(count, self.prob), changed, image)}
+        changed = torch.where(draw() < self.invert_share, 1 - image, curved)
+        return {**batch, "image": torch.where(draw() < self.prob, changed, image)}
 
 
 @dataclass(kw_only=True)

@@ -1,7 +1,6 @@
 """Augmentation that makes short-axis slices look as if they had been resliced from a thick axial stack."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -14,7 +13,6 @@ from custom_components.geometry.sampling import centred_points, sample_at
 from custom_components.training.random_crops import (
     RandHeartCrops,
     as_batch,
-    as_planes,
     rotate,
     smooth_field,
     uniform,
@@ -22,6 +20,7 @@ from custom_components.training.random_crops import (
     with_background,
 )
 from custom_components.training.random_intensity import blur, share_of
+from custom_components.training.slice_bank import Slices
 from custom_components.transforms.stack import Data
 
 _KERNEL_SIZE = 9
@@ -46,34 +45,29 @@ class RandObliqueCrops(RandHeartCrops):
     oblique_prob: float = 0.6
     step_mm: tuple[float, float] = (5.0, 10.0)
 
-    def crop(self, items: Sequence[Data], centres: Tensor, offsets_mm: Tensor) -> Data:
-        run_length = items[0].get("run_length", 1)
-        draw = partial(uniform_by_run, len(items), run_length)
-        across_mm = rotate(offsets_mm, draw(0, 2 * math.pi))[..., :1]
-        places = (torch.arange(len(items)) % run_length - run_length // 2).view(-1, 1, 1, 1)
-        depths_mm = across_mm * draw(0, math.radians(self.tilt_deg)).tan() + draw(-4, 4) + places * draw(*self.step_mm)
-        oblique, crops, known = (draw(0, 1) < self.oblique_prob).flatten().tolist(), [], []
-        for index, item in enumerate(items):
-            depth_mm, middle = depths_mm[index], items[index - int(places[index])]["z"]
-            z = middle + depth_mm / item["slice_mm"] if oblique[index] else torch.full_like(depth_mm, item["z"])
-            planes, drawn = self._cut(item, z, centres[index] + offsets_mm[index] / item["spacing_mm"])
-            crops.append(planes)
-            known.append(drawn)
-        return {**as_batch(torch.stack(crops), items), "known": torch.stack(known)}
-
-    def _cut(self, item: Data, z: Tensor, in_plane: Tensor) -> tuple[Tensor, Tensor]:
-        """Sample at (H, W, 1) and (H, W, 2) indices. A class is known as far as the nearest slice has it drawn."""
-        images, labels = item["stack"]
-        start, stop = (min(max(end, 0), len(images) - 1) for end in (math.floor(z.min()), math.ceil(z.max())))
-        planes = as_planes(images[start : stop + 1], labels[start : stop + 1], self.num_classes)
-        planes = sample_at(planes[None], torch.cat([z - start, in_plane], dim=-1)[None, None])[0, :, 0]
-        along = torch.cat([torch.zeros_like(z), z.clamp(0, len(images) - 1)], dim=-1)
-        drawn = sample_at(item["drawn"].T[None, :, None].float(), along[None])[0]
+    def crop(self, slices: Slices, points: Tensor, offsets_mm: Tensor) -> Data:
+        """A class is known as far as the nearest slice has it drawn."""
+        z = self._draw_depths(slices, offsets_mm)
+        below, share = z.floor().long(), (z - z.floor())[:, None]
+        sides = [(*slices.sample(points, at, self.num_classes), slices.drawn(at).float()) for at in (below, below + 1)]
+        image, label, drawn = (first.lerp(second, share) for first, second in zip(*sides, strict=True))
         # Left unknown where no heart can be, an undrawn wall would be painted over any blank slice.
-        far = ((in_plane - item["centre"]) * item["spacing_mm"]).norm(dim=-1) > _HEART_MM
-        drawn = drawn.masked_fill(far | (z[..., 0] < -0.5) | (z[..., 0] > len(images) - 0.5), 1)
-        shares = planes[1:] / drawn[1:].clamp(min=0.5) * (drawn[1:] > 0.5)
-        return torch.cat([planes[:1], shares / shares.sum(0).clamp(min=1)]), drawn > 0.5
+        far = ((points - slices.centre) * slices.spacing_mm).norm(dim=-1) > _HEART_MM
+        drawn = drawn.masked_fill((far | (z < -0.5) | (z > slices.depth - 0.5))[:, None], 1)
+        shares = (label / drawn.clamp(min=0.5) * (drawn > 0.5))[:, 1:]
+        return as_batch(slices, image, with_background(shares / shares.sum(1, keepdim=True).clamp(min=1)), drawn > 0.5)
+
+    def _draw_depths(self, slices: Slices, offsets_mm: Tensor) -> Tensor:
+        """Give each pixel's place between the slices of its stack, (B, H, W)."""
+        run_length = slices.run_length
+        draw = partial(uniform_by_run, len(slices), run_length)
+        across_mm = rotate(offsets_mm, draw(0, 2 * math.pi))[..., :1]
+        places = (torch.arange(len(slices)) % run_length - run_length // 2).view(-1, 1, 1, 1)
+        depths_mm = across_mm * draw(0, math.radians(self.tilt_deg)).tan() + draw(-4, 4) + places * draw(*self.step_mm)
+        middle = slices.z[run_length // 2 :: run_length].repeat_interleave(run_length, 0)
+        return torch.where(
+            draw(0, 1)[..., 0] < self.oblique_prob, middle + depths_mm[..., 0] / slices.slice_mm, slices.z
+        )
 
 
 @dataclass(kw_only=True)

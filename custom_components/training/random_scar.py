@@ -46,7 +46,8 @@ class RandPaintedInfarct:
         reach = reach * (0.25 * smooth_field(len(image), 1, 16, image.shape[2:])).exp()
         inner, outer = _nearness(blood), _nearness(label[:, :1] + share_of(label, self.labels.rv))
         scar = wall * (outer / (inner + outer + 1e-3) < reach) * (inner > 0) * chosen
-        label[:, [self.labels.myo, infarct]] += torch.cat([-scar, scar], dim=1)
+        label[:, self.labels.myo] -= scar[:, 0]
+        label[:, infarct] += scar[:, 0]
         rise = (_mean(image, blood) - _mean(image, wall)).clamp(min=0.1) * draw(*self.brightness)
         rise = rise * (0.12 * smooth_field(len(image), 1, 24, image.shape[2:])).exp()
         painted = image + rise * blur(scar, torch.full((2, len(image)), 0.9))
@@ -68,7 +69,7 @@ class RandGhosting:
 
     def __call__(self, batch: Data) -> Data:
         image = batch["image"]
-        ghost = image.roll(int(torch.randint(*self.shift_px, ())), int(torch.randint(2, 4, ())))
+        ghost = image.roll(*(int(torch.randint(*ends, (), device="cpu")) for ends in (self.shift_px, (2, 4))))
         share = uniform(len(image), 0, self.strength) * coin(len(image), self.prob)
         return {**batch, "image": image.lerp(ghost, share)}
 

@@ -1,6 +1,7 @@
 """From labelled stacks to the 2D slices that training draws from."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from custom_components.common.errors import InputError
 from custom_components.common.grouping import group_by
 from custom_components.geometry.grids import bounding_box
 from custom_components.geometry.sampling import class_shares, resize
+from custom_components.training.slice_bank import SliceBank, Slices, Stack
 from custom_components.transforms.stack import Data, to_voxels
 from custom_components.transforms.stock import is_random, runnable, seeded
 
@@ -24,12 +26,10 @@ _FINEST_SHARE = 0.75
 
 
 class SliceDataset(Dataset):
-    """Every slice of every labelled frame, prepared once and held in memory.
+    """Every slice of every labelled frame, prepared once and held on the device.
 
-    Slices stay on their own grid, so that augmentation interpolates them only once. An item holds ``image`` and
-    ``label`` (H, W), ``spacing_mm``, ``centre``, the index of the middle of that frame's heart, and ``known``, which
-    marks the classes that were drawn. It is slice ``z`` of ``stack``, that frame's (images, labels), which lie
-    ``slice_mm`` apart.
+    Slices stay on their own grid, so that augmentation interpolates them only once. An item is the number of a stack
+    and of a slice in it. A data loader gets a whole batch of them as :class:`Slices`.
 
     Args:
         data: the labelled cases. An epoch shows their slices in proportion to their ``weight``. ``cut_stacks``
@@ -44,6 +44,7 @@ class SliceDataset(Dataset):
             and that an apex never closes.
         open_base_mm: by class name, how far above its top a structure of a whole stack counts as not drawn. Experts
             take or leave a thick slice whole, so their ventricles end short of the valves.
+        device: where the slices are kept, cropped and augmented.
     """
 
     def __init__(
@@ -56,6 +57,7 @@ class SliceDataset(Dataset):
         end_repeats: int = 0,
         cut_end_mm: float = 0.0,
         open_base_mm: Mapping[str, float] | None = None,
+        device: torch.device | str = "cpu",
     ) -> None:
         self.run_length, self.spacing_mm, self.labels = run_length, spacing_mm, labels or LabelSet()
         if open_base_mm and not (isinstance(open_base_mm, Mapping) and open_base_mm.keys() <= set(self.labels.names)):
@@ -63,84 +65,91 @@ class SliceDataset(Dataset):
         steps = runnable(transform)
         cached = next((place for place, step in enumerate(steps) if is_random(step)), len(steps))
         prepare, self.random_steps = Compose(steps[:cached]), steps[cached:]
-        lightest, items = min(case.get("weight", 1) for case in data), []
+        lightest = min(case.get("weight", 1) for case in data)
+        items: list[tuple[int, int]] = []
+        stacks: list[Stack] = []
+        cut: list[bool] = []
+        self._frames: list[Data] = []
         with tqdm(total=len(data), desc="Caching slices", unit="case", disable=None) as progress:
             for cohort in group_by(data, lambda case: case.get("cohort")):
-                stacks = []
+                is_cut, own = cohort[0].get("cut_stacks", False), []
                 for case in cohort:
                     with on_free_cores():
-                        stacks += self._stacks(prepare(case))
+                        found = self._stacks(prepared := prepare(case))
+                    for frame, whole in found.items():
+                        stack = self._without_ends(whole, cut_end_mm) if is_cut else self._opened(whole, open_base_mm)
+                        again = self._ends(stack) * (0 if is_cut else end_repeats)
+                        own += [(len(stacks), z) for z in (*range(len(stack.image)), *again)]
+                        stacks.append(stack)
+                        cut.append(is_cut)
+                        self._frames += [_one_frame(prepared, frame)] if self.random_steps else []
                     progress.update()
-                cut = cohort[0].get("cut_stacks", False)
-                stacks = [
-                    self._without_ends(stack, cut_end_mm) if cut else self._with_open_base(stack, open_base_mm or {})
-                    for stack in stacks
-                ]
-                own = [
-                    {**stack, "z": z, "cut": cut}
-                    for stack in stacks
-                    for z in (*range(len(stack["stack"][0])), *self._ends(stack) * (0 if cut else end_repeats))
-                ]
                 repeats = cohort[0].get("weight", 1) / lightest
-                items += [_at(own[int(step / repeats)]) for step in range(int(len(own) * repeats))]
+                items += [own[int(step / repeats)] for step in range(int(len(own) * repeats))]
         if not items:
             raise InputError("The training labels are all empty.")
         super().__init__(items)
+        self._cut, self._depths = torch.tensor(cut), torch.tensor([len(stack.image) for stack in stacks])
+        self._device = device
+        self._source = stacks if self.random_steps else SliceBank(stacks, device)
 
-    def __getitems__(self, indices: Sequence[int]) -> list[Data]:
+    def __getitems__(self, indices: Sequence[int]) -> Slices:
         """Give a run through every ``run_length``-th index.
 
         Past the end of a whole stack a run repeats the end slice, which favours the place where most volume error
         arises. It stays inside a stack that was cut to its labels, whose ends say nothing of where a ventricle ends.
         """
-        items = []
-        for index in indices[:: self.run_length]:
-            item = self._drawn_anew(self.data[index]) if self.random_steps else self.data[index]
-            depth, start = len(item["stack"][0]), item["z"] - int(torch.randint(self.run_length, ()))
-            if item["cut"]:
-                start = max(min(start, depth - self.run_length), 0)
-            run = np.clip(range(start, start + self.run_length), 0, depth - 1).tolist()
-            items += [_at({**item, "z": z, "run_length": self.run_length}) for z in run]
-        return items
+        length, bank = self.run_length, self._source
+        stacks, z = torch.tensor([self.data[index] for index in indices[::length]]).T
+        cut, depths = self._cut[stacks], self._depths[stacks]
+        if not isinstance(bank, SliceBank):
+            anew = [self._drawn_anew(self._frames[number], bank[number]) for number in stacks.tolist()]
+            new_depths = torch.tensor([len(stack.image) for stack in anew])
+            z, depths = z * new_depths // depths, new_depths
+            bank, stacks = SliceBank(anew, self._device), torch.arange(len(anew))
+        start = z - torch.randint(length, z.shape)
+        start = torch.where(cut, start.minimum(depths - length).clamp(min=0), start)
+        runs = (start[:, None] + torch.arange(length)).clamp(min=0).minimum(depths[:, None] - 1)
+        return Slices(bank, stacks.repeat_interleave(length), runs.flatten(), length)
 
-    def _from_base(self, stack: Data) -> tuple[np.ndarray, np.ndarray]:
+    def _from_base(self, stack: Stack) -> tuple[np.ndarray, np.ndarray]:
         """Give the slices' indices from base to apex, and their labels."""
-        labels = stack["stack"][1].numpy()
+        labels = stack.label.numpy()
         order = np.arange(len(labels))[:: -1 if apex_first(labels.T[..., None], self.labels) else 1]
         return order, labels[order]
 
-    def _ends(self, stack: Data) -> list[int]:
+    def _ends(self, stack: Stack) -> list[int]:
         order, labels = self._from_base(stack)
         cavity, wall = ((labels == value).any(axis=(1, 2)) for value in (self.labels.lv, self.labels.myo))
         return order[(np.arange(len(order)) <= cavity.argmax()) | (wall & ~cavity)].tolist()
 
-    def _with_open_base(self, stack: Data, depths_mm: Mapping[str, float]) -> Data:
-        (order, labels), drawn = self._from_base(stack), stack["drawn"].clone()
-        for name, depth_mm in depths_mm.items():
-            value = self.labels.value(name)
+    def _opened(self, stack: Stack, depths_mm: Mapping[str, float] | None) -> Stack:
+        drawn = stack.drawn.clone()
+        for name, depth_mm in (depths_mm or {}).items():
+            (order, labels), value = self._from_base(stack), self.labels.value(name)
             top = (labels == value).any(axis=(1, 2)).argmax()
-            drawn[order[max(top - round(depth_mm / stack["slice_mm"]), 0) : top].tolist(), value] = False
-        return {**stack, "drawn": drawn}
+            drawn[order[max(top - round(depth_mm / stack.spacing_mm[0]), 0) : top].tolist(), value] = False
+        return replace(stack, drawn=drawn)
 
-    def _without_ends(self, stack: Data, depth_mm: float) -> Data:
-        images, labels, drawn = stack["stack"][0], stack["stack"][1].clone(), stack["drawn"].clone()
-        slices, count = list(range(len(labels))), round(depth_mm / stack["slice_mm"])
+    def _without_ends(self, stack: Stack, depth_mm: float) -> Stack:
+        labels, drawn = stack.label.clone(), stack.drawn.clone()
+        slices, count = list(range(len(labels))), round(depth_mm / stack.spacing_mm[0])
         ends = [z for run in (slices, slices[::-1]) if (labels[run[0]] == self.labels.lv).any() for z in run[:count]]
         for value in {self.labels.lv, self.labels.myo} & set(range(drawn.shape[1])):
             labels[ends] *= labels[ends] != value
             drawn[ends, value] = False
-        return {**stack, "stack": (images, labels), "drawn": drawn}
+        return replace(stack, label=labels, drawn=drawn)
 
-    def _drawn_anew(self, item: Data) -> Data:
+    def _drawn_anew(self, frame: Data, stack: Stack) -> Stack:
         """A draw that leaves nothing of the heart gives the stack as it was."""
-        drawn = seeded(self.random_steps)({key: _copied(value) for key, value in item["case"].items()})
+        drawn = seeded(self.random_steps)({key: _copied(value) for key, value in frame.items()})
         if not isinstance(drawn, dict) or not torch.allclose(drawn["image"].affine, drawn["label"].affine, atol=0.01):
             names = ", ".join(type(step).__name__ for step in self.random_steps)
             raise InputError(f"One of {names} does not give one image and label on one grid. Give it both keys.")
-        (stack,) = self._stacks(drawn) or [item]
-        return {**item, **stack, "z": item["z"] * len(stack["stack"][0]) // len(item["stack"][0])}
+        return self._stacks(drawn).get(0, stack)
 
-    def _stacks(self, case: Data) -> list[Data]:
+    def _stacks(self, case: Data) -> dict[int, Stack]:
+        """Give each frame that has a label, by its number."""
         spacing_mm, (slice_mm,) = np.split(voxel_sizes(case["image"].affine.numpy()), [2])
         images, labels = to_voxels(case["image"]), to_voxels(case["label"])
         if images.shape != labels.shape or (labels.dtype.kind == "f" and (labels % 1).any()):
@@ -148,7 +157,7 @@ class SliceDataset(Dataset):
         known = torch.isin(
             torch.arange(self.labels.num_classes), torch.tensor([0, *self.labels.drawn(case.get("labelled"))])
         )
-        stacks: list[Data] = []
+        stacks = {}
         for frame in range(labels.shape[3]):
             box = bounding_box(labels[..., frame])
             if box is None:
@@ -161,15 +170,12 @@ class SliceDataset(Dataset):
                 image = resize(image[:, None], tuple(size[::-1].tolist()))[:, 0]
                 label = resize(class_shares(label, range(int(label.max()) + 1)), image.shape[1:]).max(dim=0).indices
             centre = [(side.start + side.stop) / 2 for side in box] * scale - 0.5
-            stacks.append(
-                {
-                    "stack": (image.half(), label.byte() * torch.isin(label.long(), known.nonzero())),
-                    "drawn": known.expand(len(image), -1),
-                    "case": _one_frame(case, frame) if self.random_steps else None,
-                    "slice_mm": float(slice_mm),
-                    "spacing_mm": torch.tensor((spacing_mm / scale).tolist()[::-1]),
-                    "centre": torch.tensor(centre.tolist()[::-1]),
-                }
+            stacks[frame] = Stack(
+                image.half(),
+                label.byte() * torch.isin(label.long(), known.nonzero()),
+                known.expand(len(image), -1),
+                (float(slice_mm), *(spacing_mm / scale).tolist()[::-1]),
+                tuple(centre.tolist()[::-1]),
             )
         return stacks
 
@@ -184,8 +190,3 @@ def _one_frame(case: Data, frame: int) -> Data:
 def _copied(value: Any) -> Any:
     """MONAI's transforms may change a tensor, or its metadata, in place."""
     return value.clone() if isinstance(value, torch.Tensor) else value
-
-
-def _at(item: Data) -> Data:
-    images, labels = item["stack"]
-    return {**item, "image": images[item["z"]], "label": labels[item["z"]], "known": item["drawn"][item["z"]]}

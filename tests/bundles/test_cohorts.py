@@ -1,7 +1,7 @@
 """Several cohorts, and labels that hold only some structures."""
 
 import json
-from collections import Counter
+from collections import Counter, namedtuple
 
 import numpy as np
 import pytest
@@ -16,6 +16,8 @@ from tests.support.files import CachedPhantom, overlap, save_acdc, save_nifti
 from tests.support.running import SAX, configs, infer, run
 
 CINE = CachedPhantom(shape=(96, 84, 10), spacing_mm=(1.9, 1.9, 10), frames=5)
+
+Shown = namedtuple("Shown", "depth z known areas")
 
 
 def save_partial(folder, labelled="LV", slices=np.s_[:]):
@@ -58,28 +60,41 @@ def test_fine_tuning_on_the_lv_alone_keeps_the_other_structures_only_if_the_list
     assert kept["partial"] > max(0.8, kept["whole"] + 0.15)
 
 
+def epoch_of(dataset):
+    """Give each slice that an epoch shows: its stack's depth, its index, the classes drawn, and their areas."""
+    dataset.run_length = 1
+    slices = dataset.__getitems__(range(len(dataset)))
+    batch = RandHeartCrops(zoom=(1, 1), elastic_mm=0, far_prob=0, size=1)(slices)
+    points = torch.cartesian_prod(torch.arange(100.0), torch.arange(100.0)).expand(len(slices), 1, -1, -1)
+    areas = slices.sample(points, slices.z, 4)[1].sum((2, 3)).int()
+    parts = (slices.depth.flatten(), slices.z.flatten(), batch["known"], areas)
+    return [Shown(*row) for row in zip(*(part.tolist() for part in parts), strict=True)]
+
+
 def test_cohorts_are_mixed_by_weight_and_only_drawn_frames_train(tmp_path):
     cohorts = {
         "a": {"dataset_dir": str(save_acdc(tmp_path / "a", 2))},
         "b": save_partial(tmp_path / "b") | {"weight": 2.5},
     }
-    counts = Counter(tuple(item["known"].tolist()) for item in dataset_of(cohorts=cohorts).data)
+    counts = Counter(tuple(one.known) for one in epoch_of(dataset_of(cohorts=cohorts)))
     assert counts == {(True,) * 4: 2 * 10, (True, False, False, True): 2.5 * 2 * 2 * 10}
 
 
 def test_a_cut_stack_never_shows_an_end_nor_teaches_its_end_slices(tmp_path):
     dataset = dataset_of(**save_partial(tmp_path, slices=np.s_[1:9]), cut_stacks=True, cut_end_mm=10, end_repeats=2)
     items = dataset.__getitems__([index for index in range(len(dataset)) for _ in range(5)])
-    runs = np.reshape([item["z"] for item in items], (-1, 5))
+    runs = items.z.view(-1, 5).numpy()
     assert (np.diff(runs) == 1).all() and len(dataset) == 2 * 2 * 8
-    assert {item["z"] for item in items if not item["known"][3]} == {0, 7}
-    assert all(item["label"].any() == (item["z"] not in (0, 7)) for item in items)
+    assert {one.z for one in epoch_of(dataset) if not one.known[3]} == {0, 7}
+    assert all(any(one.areas[1:]) == (one.z not in (0, 7)) for one in epoch_of(dataset))
 
 
 def test_only_a_cohort_that_says_so_counts_as_cut(tmp_path):
     whole, filled = save_partial(tmp_path / "a"), save_partial(tmp_path / "b", slices=np.s_[1:9])
     dataset = dataset_of(cohorts={"a": whole | {"cut_stacks": True}, "b": filled})
-    assert {(len(item["stack"][0]), item["cut"]) for item in dataset.data} == {(10, True), (8, False)}
+    slices = dataset.__getitems__([index for index in range(len(dataset)) for _ in range(5)])
+    repeats_an_end = (slices.z.view(-1, 5).diff() == 0).any(1)
+    assert set(slices.depth[::5][repeats_an_end].flatten().tolist()) == {8}
 
 
 def test_a_blend_never_holds_a_class_that_counts_as_not_drawn(tmp_path):
@@ -90,7 +105,7 @@ def test_a_blend_never_holds_a_class_that_counts_as_not_drawn(tmp_path):
 
 def test_the_base_of_a_whole_stack_is_shown_more_often(tmp_path):
     dataset = dataset_of(**save_partial(tmp_path), end_repeats=2)
-    shown = Counter(int((item["label"] == 3).sum()) for item in dataset.data[:14])
+    shown = Counter(one.areas[3] for one in epoch_of(dataset)[:14])
     assert sorted(shown.values()) == [1] * 7 + [3, 4] and shown[max(shown)] == 3
 
 
@@ -138,8 +153,10 @@ def test_the_shipped_recipe_trains(tmp_path):
 
 def test_above_an_open_base_a_slanted_crop_leaves_the_lv_unknown_only_where_it_passes_that_slice(tmp_path):
     dataset = dataset_of(**save_partial(tmp_path), open_base_mm={"rv": 0, "lv": 10})
-    (above,) = {item["z"] for item in dataset.data if not item["known"][3]}
-    assert above in (0, 9) and not dataset.data[above]["label"].any()
+    shown = epoch_of(dataset)
+    (above,) = {one.z for one in shown if not one.known[3]}
+    assert above in (0, 9) and not any(shown[above].areas[1:])
+    dataset.run_length = 5
     torch.manual_seed(0)
     batch = RandObliqueCrops(oblique_prob=1, far_prob=0)(dataset.__getitems__([above] * 40))
     shares = batch["known"][:, 3].float().mean((1, 2))

@@ -208,9 +208,13 @@ def test_a_random_preprocessing_step_is_drawn_for_each_sample_and_not_in_validat
     turn = {"_target_": "RandRotate90d", "keys": ["image", "label"], "prob": 0.5}
     parser = training(tmp_path, **{"preprocessing#transforms": [*steps(name="train"), turn, shift]})
     dataset = parser.get_parsed_content("train#dataset")
-    draws = [dataset.__getitems__([4])[2] for _ in range(8)]
-    assert len({float(item["image"].min()) for item in draws}) > 4 and len({item["image"].shape for item in draws}) == 2
-    assert all(torch.equal(item["image"] - item["image"].min() > 0.5, item["label"] == 3) for item in draws)
+    draws = dataset.__getitems__([4] * 40)
+    assert len(draws.shape.flatten(1).unique(dim=0)) == 2
+    points = torch.cartesian_prod(torch.arange(80.0), torch.arange(80.0)).expand(40, 1, -1, -1)
+    image, label = draws.sample(points, draws.z, 4)
+    darkest = image.amin((2, 3), keepdim=True)
+    assert len(darkest[::5].round(decimals=1).unique()) > 4
+    assert torch.equal((image - darkest > 0.5)[:, 0], label[:, 3] == 1)
     assert parser.get_parsed_content("validate#dataset")[0]["image"].max() == 1
 
 

@@ -60,10 +60,9 @@ def test_a_batch_is_whole_runs_of_consecutive_slices_cut_alike(kind, depth):
     label = np.tile(CachedPhantom(frames=1).mask()[:, :, 3:4], (1, 1, depth, 1))
     case = {key: tensor(label, np.diag([1.5, 1.5, 8, 1])) for key in ("image", "label")}
     dataset = cc.SliceDataset([case, case], dict, 1.5, run_length=3)
-    items = next(iter(torch.utils.data.DataLoader(dataset, 4, shuffle=True, collate_fn=list)))
-    for run in (items[:3], items[3:]):
-        assert [item["z"] for item in run] in (np.arange(-2, depth)[:, None] + range(3)).clip(0, depth - 1).tolist()
-        assert all(item["stack"] is run[0]["stack"] for item in run)
+    items = next(iter(torch.utils.data.DataLoader(dataset, 4, shuffle=True, collate_fn=lambda batch: batch)))
+    for run in items.z.view(2, 3).tolist():
+        assert run in (np.arange(-2, depth)[:, None] + range(3)).clip(0, depth - 1).tolist()
     level = {"oblique_prob": 0} if kind is cc.RandObliqueCrops else {}
     runs = kind(drift_mm=0, far_prob=0, **level)(items)["label"].unflatten(0, (2, 3))
     torch.testing.assert_close(runs, runs[:, :1].expand_as(runs))
@@ -82,13 +81,14 @@ def test_a_vacancy_is_at_a_runs_end_and_a_blend_mixes_neighbours():
         assert (runs.amax(1) < 0.9).float().mean() > 0.02 if blend_prob else not changed[:, 2].any()
 
 
-def slices(spacing_mm):
+def slices(spacing_mm, repeats=1):
     """Slices whose image is their LV's indicator, so that image and label can be compared after any warp."""
     side = round(200 / spacing_mm)
     phantom = CachedPhantom(shape=(side, side - 10, 10), spacing_mm=(spacing_mm, 1.1 * spacing_mm, 10), frames=1)
     parts = {"image": (phantom.mask() == 3).astype(np.float32), "label": phantom.mask()}
     case = {key: tensor(voxels, phantom.world_from_voxel) for key, voxels in parts.items()}
-    return cc.SliceDataset([case], dict, 1.5).data[1:5], (phantom.mask()[:, :, 1:5] == 3).sum() * 1.1 * spacing_mm**2
+    items = cc.SliceDataset([case], dict, 1.5).__getitems__([1, 2, 3, 4] * repeats)
+    return items, (phantom.mask()[:, :, 1:5] == 3).sum() * 1.1 * spacing_mm**2
 
 
 @pytest.mark.parametrize("spacing_mm", [0.7, 1.9])
@@ -102,8 +102,7 @@ def test_crops_are_centred_and_at_the_networks_spacing(spacing_mm):
 @pytest.mark.parametrize("crops", [cc.RandHeartCrops(), cc.RandSaxPaperCrops(intensity=0), cc.RandBayeSegPaperCrops()])
 def test_image_and_label_move_together(crops):
     torch.manual_seed(0)
-    items = slices(1.9)[0]
-    batch = crops(items * 3)
+    batch = crops(slices(1.9, repeats=3)[0])
     torch.testing.assert_close(batch["label"].sum(1), torch.ones(12, crops.size, crops.size))
     assert (batch["image"][:, 0] - batch["label"][:, 3]).abs().sum() < 0.1 * batch["label"][:, 3].sum()
     assert not torch.equal(batch["label"][:4], batch["label"][4:8])
