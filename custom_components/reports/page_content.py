@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from numbers import Real
+from statistics import fmean
 from typing import Any
 from urllib.parse import quote
 
@@ -11,8 +12,9 @@ from custom_components.anatomy.labels import LabelSet, Structure
 from custom_components.anatomy.scar import SCAR_LABELS
 from custom_components.anatomy.views import AXIAL
 from custom_components.common import grouping
+from custom_components.io.store.record import Values
 from custom_components.measures.base import Column
-from custom_components.reports.agreement import beats
+from custom_components.reports.agreement import readings_of, title_of
 from custom_components.reports.evaluation import TestSet
 from custom_components.reports.page_columns import arranged, in_words
 from custom_components.reports.row import PARTNER, Row
@@ -26,6 +28,7 @@ _DICE = Column("dice", "Dice", digits=3)
 _LISTED = ("scar_pct", "lv_edv_ml", "lv_ef_pct", "rv_edv_ml", "rv_ef_pct", "lv_mass_g", "confidence", "dice")
 _LISTED_WITHOUT_A_BEAT = ("lv_ml", "myo_ml", "rv_ml")
 _SPARE_DIGITS = 3
+_WORST_CASES = 3
 
 
 def cohort_content(
@@ -53,7 +56,7 @@ def cohort_content(
         "structures": [_structure(one) for one in labels],
         "scar_structures": [_structure(one) | {"scar": True} for one in SCAR_LABELS],
         "notes": list(notes),
-        "evaluation": [{"name": name, **_finite(one._asdict())} for name, one in evaluation.items()],
+        "evaluation": [_test_set(name, one, rows) for name, one in evaluation.items()],
     }
 
 
@@ -65,6 +68,7 @@ def subject_content(subject: Subject, columns: Sequence[Column]) -> dict[str, An
         "verdict": subject.review,
         "note": subject.cells()["review_note"],
         "corrected": any(row.values.get("mask") == "corrected" for row in subject.rows),
+        "imported": any(row.record.imported for row in subject.rows),
         "older": any(row.older for row in subject.rows),
         "kind": kind_in_words(subject),
         "lapsed": any(row.lapsed for row in subject.rows),
@@ -139,20 +143,30 @@ def _flags(subject: Subject, columns: Sequence[Column]) -> list[dict[str, Any]]:
     return flags
 
 
-def _agreement(subject: Subject) -> dict[str, dict[str, float]]:
-    """Give each structure's mean Dice, and the reference's volumes and EF under the keys of their columns."""
+def _agreement(subject: Subject) -> Values:
+    """Give each structure's mean Dice, and the reference's measures under the keys of their columns."""
     scores = [score for row in subject.rows for score in row.scores if score["reference_ml"]]
-    dice, reference = {}, {}
-    for same in grouping.group_by(scores, lambda score: score["structure"]):
-        key = same[0]["structure"]
-        dice[key] = round(sum(score["dice"] for score in same) / len(same), _DICE.digits + _SPARE_DIGITS)
-        reference[f"{key}_ml"] = same[0]["reference_ml"]
-        for ed, es in beats(same, key):
-            edv_ml, esv_ml = ed["reference_ml"], es["reference_ml"]
-            volumes_ml = {"ml": edv_ml, "edv_ml": edv_ml, "esv_ml": esv_ml, "sv_ml": edv_ml - esv_ml}
-            reference |= {f"{key}_{name}": ml for name, ml in volumes_ml.items()}
-            reference[f"{key}_ef_pct"] = 100 * (1 - esv_ml / edv_ml)
+    if not scores:
+        return {}
+    dice = {
+        same[0]["structure"]: _cell(fmean(score["dice"] for score in same), _DICE)
+        for same in grouping.group_by(scores, lambda score: score["structure"])
+    }
+    reference = {key: readings[0].reference for key, readings in readings_of(scores).items()}
+    for side in (side for side in ("lv", "rv") if f"{side}_edv_ml" in reference):
+        reference[f"{side}_sv_ml"] = reference[f"{side}_edv_ml"] - reference[f"{side}_esv_ml"]
     return {"dice": dice, "reference": reference}
+
+
+def _test_set(name: str, scored: TestSet, rows: Sequence[Row]) -> dict[str, Any]:
+    """Give its summary, and each measure's agreement with the cases that differ most."""
+    readings = readings_of([score for row in rows if row.record.details.test_set == name for score in row.scores])
+    measures = []
+    for key, found in scored.summary.get("agreement", {}).items():
+        errors = [(one.score["case"], one.value - one.reference) for one in readings.get(key, ())]
+        worst, (title, unit) = sorted(errors, key=lambda pair: -abs(pair[1]))[:_WORST_CASES], title_of(key)
+        measures.append({"key": key, "title": title, "unit": unit, **_finite(found), "worst": worst})
+    return {"name": name, **_finite(scored._asdict()), "agreement": measures}
 
 
 def _structure(structure: Structure) -> dict[str, Any]:

@@ -35,7 +35,7 @@ def step_for(request: Request, cases: Sequence[OpenCase], done: Sequence[Step]) 
         return _judge(cases, request.get("verdict"))
     if action == "restore":
         patches = {one.name: _restored(one) for one in cases if one.restorable}
-        step = Step("Back to the model's mask", patches)
+        step = Step("Back to the original mask", patches)
     elif action == "threshold":
         step = _threshold(one, request, done)
     elif action in _EDITS:

@@ -6,7 +6,7 @@ import nibabel as nib
 
 from custom_components.common.errors import InputError
 from custom_components.io.formats.nifti import read_nifti
-from custom_components.io.store.case_folder import IMAGE, MODEL, MODEL_SCAR
+from custom_components.io.store.case_folder import IMAGE, MODEL, MODEL_SCAR, NETWORK_SCAR
 from custom_components.review.open_case import OpenCase
 from custom_components.writers.packed_masks import packed_mask
 from custom_components.writers.page_data import LONG_AXES, RESLICE, read_page_data
@@ -15,6 +15,7 @@ from custom_components.writers.sheets import Layer, case_window, map_window
 
 _QUALITY = 95
 _MAP_QUALITY = 88
+_NO_MAPS = (IMAGE, MODEL, MODEL_SCAR, NETWORK_SCAR)
 
 
 def image_layer(one: OpenCase) -> Layer:
@@ -32,10 +33,7 @@ def image_sheet(layer: Layer, z: int) -> bytes:
 def other_layers(one: OpenCase) -> list[str]:
     """Name the long axes, the reslice, and the maps beside the mask that lie on its grid."""
     stored, shape = one.stored, one.scan.header.get_data_shape()
-    taken = {
-        file.name
-        for file in (*stored.mask_files(), *stored.scar_files(), *map(stored.file, (IMAGE, MODEL, MODEL_SCAR)))
-    }
+    taken = {file.name for file in (*stored.mask_files(), *stored.scar_files(), *map(stored.file, _NO_MAPS))}
     pattern = re.compile(re.escape(stored.name) + r"_(\w+)\.nii\.gz")
     names = [match[1] for file in stored.listing() if file not in taken and (match := pattern.fullmatch(file))]
     long_axes = [LONG_AXES] if stored.file(f"view_{LONG_AXES}.js").exists() else []

@@ -145,8 +145,10 @@ class OpenCase:
             write_nifti(stored.file(IMAGE), self.scan.voxels, self.scan.header)
             self._image_is_elsewhere = False
         if patch.mask and self.record.phases_follow_corrections:
-            self.record = self.record.with_phases(self.case.found_phases)
-            stored.save((stored.record() or self.record).with_phases(self.case.found_phases))
+            # An earlier release's row has the RV at the LV's frames, where an edit must leave it.
+            phases = (self.case.found_phases or ())[: 4 if "rv_ed_frame" in self.record.result.values else 2]
+            self.record = self.record.with_phases(phases)
+            stored.save((stored.record() or self.record).with_phases(phases))
         if patch.keeps_a_copy:
             saving.keep_copies(stored, [stored.file(MASK), stored.file(REVIEW), *stored.scar_files()])
         elif patch.mask and self._mask_came_corrected and not saving.is_the_models_file(stored):

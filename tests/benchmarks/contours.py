@@ -83,9 +83,7 @@ def main(image, label):
         def scores(of, own=frame):
             return _dice(of[:, :, z, own], true[:, :, z, own])
 
-        print(
-            f"Slice {z}, the model's worst at ES (frame {frame}). Dice of endo- and epicardium: {scores(model).round(3)}"
-        )
+        print(f"The worst slice at ES: {z}, frame {frame}. Dice of endo- and epicardium: {scores(model).round(3)}")
         with serving(session) as address:
             show(page, address, f"{name}&slice={z}&frames={frame}-{frame}")
             to_screen, drags = _to_screen(page, session.case(name)["mask"]), 0
@@ -94,7 +92,7 @@ def main(image, label):
                 _drag(page, to_screen, mask()[:, :, z, frame], true[:, :, z, frame])
                 drags += 1
             print(f"After one key and {drags} drags: {scores(mask()).round(3)}")
-            page.click("text=Model's mask")
+            page.click("text=Start over")
             press(page, says="Back to")
             for region in _regions(true[:, :, z, frame]):
                 press(page, "u")
@@ -115,9 +113,8 @@ def main(image, label):
                     pairs += [(scores(model, other), scores(carried, other)) for other in others]
     before, after = np.moveaxis(pairs, 1, 0)
     means = f"{before.mean(axis=0).round(3)} to {after.mean(axis=0).round(3)}"
-    print(
-        f"Carried in every slice from every fourth frame: {means}; nearer in {(after > before).sum(axis=0)} of {len(pairs)}"
-    )
+    nearer = f"{(after > before).sum(axis=0)} of {len(pairs)}"
+    print(f"Carried in every slice from every fourth frame: {means}; nearer in {nearer}")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ pytestmark = needs_browser
 def infarct(tmp_path_factory):
     root = tmp_path_factory.mktemp("infarct")
     source = save_nifti(root / "a.nii", enhanced()[0], STILL.world_from_voxel)
-    assert infer(source, root / "out", "scar", bundle="bayeseg").error is None
+    assert infer(source, root / "out", bundle="lge_scar").error is None
     return root
 
 
@@ -56,8 +56,8 @@ def test_no_scar_is_one_step_and_the_models_comes_back(result, session, address,
     press(page, says="→ 0.0 %. The case is no longer accepted")
     row = rows_of(result, session)["a"]
     assert (float(row["scar_pct"]), row["mask"], row["review"]) == (0, "corrected", "")
-    page.click("text=Model's mask")
-    press(page, says="Back to the model's")
+    page.click("text=Start over")
+    press(page, says="Back to the original")
     np.testing.assert_array_equal(scar_of(result), model)
     assert rows_of(result, session)["a"]["mask"] == "model"
 

@@ -2,6 +2,7 @@
 
 import { badge, button, fill, focusOn, h, messageOf, reviewBadges } from "./dom.js";
 import { Panel } from "./panel.js";
+import { measuredFrames } from "./phases.js";
 import { Scan } from "./scan.js";
 import { Viewer } from "./viewer.js";
 
@@ -124,6 +125,7 @@ export class CaseScreen {
     const viewer = this.place.reslice ? undefined : this.viewer;
     const kind = h("span", { class: "quiet" }, subject.kind && `${subject.kind} · `, "contours: ");
     fill(this.marks, kind, badge(subject.status), reviewBadges(subject));
+    if (this.viewer) this.viewer.look.phases = measuredFrames(subject.values);
     if (viewer) viewer.flags = subject.flags ?? [];
     this.panel.render(subject, viewer);
   }

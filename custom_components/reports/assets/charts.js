@@ -73,7 +73,7 @@ export function volumeChart(title, curves, phases, pick) {
     marks.map((frame) => svg("text", { x: x(frame), y: 114, "text-anchor": "middle" }, String(frame))),
     Object.entries(phases).map(([name, frame]) => [
       upright(frame, "phase"),
-      svg("text", { x: x(frame), y: 10, "text-anchor": "middle" }, name),
+      svg("text", { x: x(frame), y: name.startsWith("RV") ? area.bottom - 3 : 10, "text-anchor": "middle" }, name),
     ]),
     curves.map(({ colour, ml }) =>
       svg("polyline", { stroke: colour, points: ml.map((one, frame) => `${x(frame)},${y(one)}`).join(" ") }),

@@ -35,6 +35,8 @@ export interface Subject {
   lapsed?: boolean;
   note?: string;
   corrected?: boolean;
+  /** Its mask was made elsewhere. */
+  imported?: boolean;
   older?: boolean;
   /** The reference ranges by column, the columns that lie outside theirs, and why there are none. */
   ranges?: Record<string, [low: number, high: number] | undefined>;
@@ -121,6 +123,19 @@ export interface TestSet {
   summary: { cases: number; mean_dice: number } & Record<string, Record<string, number | null>>;
   structures: string[];
   plots: string[];
+  agreement: Agreement[];
+}
+
+/** One measure against its references. See reports/agreement.py. */
+export interface Agreement extends Record<"n" | "bias" | "mean_absolute_error", number> {
+  key: string;
+  title: string;
+  unit: string;
+  lower_limit: number | null;
+  upper_limit: number | null;
+  icc: number | null;
+  /** The cases that differ most, with their differences. */
+  worst: [name: string, difference: number][];
 }
 
 /** `packed_labels` in writers/packed_masks.py. */

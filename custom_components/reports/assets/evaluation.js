@@ -1,61 +1,138 @@
-// A test set's scores and plots.
+// How a test set agrees with its references: its measures, its scores and its plots.
 
 import { counted, formatted, h, picture, titled } from "./dom.js";
 
 /** @import { App } from "./app.js" */
-/** @import { Column, TestSet } from "./content.js" */
-/** @import { Source } from "./page.js" */
+/** @import { Agreement, Column, TestSet } from "./content.js" */
+/** @import { Child } from "./page.js" */
 
 /** @type {Column[]} */
 const SCORES = [
-  { key: "dice", title: "Dice", digits: 3 },
+  { key: "dice", title: "Mean Dice", digits: 3 },
   { key: "worst_dice", title: "Worst Dice", digits: 3 },
-  { key: "hd_mm", title: "HD", unit: "mm" },
-  { key: "hd95_mm", title: "HD95", unit: "mm" },
-  { key: "volume_error_ml", title: "Volume bias", unit: "ml" },
-  { key: "ef_error_points", title: "EF error", unit: "points" },
+  { key: "hd_mm", title: "Hausdorff distance", unit: "mm" },
+  { key: "hd95_mm", title: "Its 95th percentile", unit: "mm" },
   { key: "empty_masks", title: "Empty masks", digits: 0 },
 ];
-
+const AGREEMENT_HEADS = ["n", "Bias", "95% limits of agreement", "Mean absolute error", "ICC"];
+const ABOUT_AGREEMENT =
+  "A difference is the mask's value less the reference's. ICC is the intraclass correlation for absolute agreement. " +
+  "Dice is the overlap of two masks, from 0 to 1.";
 const WORST_CASES = 5;
 
-/**
- * Say how well each test set agrees with its references, and link to the cases that agree least.
- * @param {App} app
- */
-export function agreementOf(app) {
-  const sets = app.cohort.content.evaluation.map(({ name, summary, structures }) => {
-    const dice = structures.map((key) => `${key.toUpperCase()} ${formatted(summary[key].dice, 3)}`).join(", ");
-    const points = summary.lv?.ef_error_points;
-    const ef = points != null && ` The LV EF differs by ${formatted(points)} points on average.`;
-    return h("p", {}, h("strong", {}, `Agreement with the reference (${name}):`), ` Dice ${dice}.`, ef);
-  });
-  const worst = app.cohort
-    .leastAgreeing(WORST_CASES)
-    .map(({ name, rows, values }) => [
-      " ",
-      h("a", { href: app.addressOf({ case: rows[0].name }) }, `${name} (${formatted(values.dice, 3)})`),
-    ]);
-  return h("div", { id: "agreement" }, sets, worst.length > 0 && h("p", {}, "Lowest Dice:", worst));
+/** @param {number | null} value */
+function signed(value) {
+  return value == null
+    ? ""
+    : value
+        .toFixed(1)
+        .replace(/^-0.0$/, "0.0")
+        .replace(/^\d/, "+$&")
+        .replace("-", "−");
 }
 
 /**
- * @param {TestSet} set
- * @param {Source} source
+ * @param {App} app
+ * @param {string} name of a case.
+ * @param {string} value
  */
-export function evaluationOf({ name, summary, structures, plots }, source) {
-  const heads = SCORES.map((score) => h("th", { class: "number" }, titled(score)));
-  const rows = structures.map((key) => {
-    const cells = SCORES.map((score) => h("td", { class: "number" }, formatted(summary[key][score.key], score.digits)));
-    return h("tr", {}, h("th", { scope: "row" }, key.toUpperCase()), cells);
+function caseLink(app, name, value) {
+  return [" ", h("a", { href: app.addressOf({ case: name }) }, `${app.cohort.find(name)?.name ?? name} (${value})`)];
+}
+
+/**
+ * Say in a few lines how well each test set agrees with its references, and link to the cases that agree least.
+ * @param {App} app
+ */
+export function agreementOf(app) {
+  const sets = app.cohort.content.evaluation.map(({ name, summary, structures, agreement }) => {
+    const dice = structures.map((key) => `${key.toUpperCase()} ${formatted(summary[key].dice, 3)}`).join(", ");
+    const ef = agreement.find((one) => one.key === "lv_ef_pct");
+    const limits = ef?.lower_limit == null ? "" : `, 95% limits ${signed(ef.lower_limit)} to ${signed(ef.upper_limit)}`;
+    const differs =
+      ef &&
+      ` LV EF: mean absolute error ${formatted(ef.mean_absolute_error)} points, bias ${signed(ef.bias)}${limits}.`;
+    const worst = ef?.worst.map(([own, points]) => caseLink(app, own, signed(points)));
+    return [
+      h("p", {}, h("strong", {}, `Agreement with the reference (${name}):`), ` Dice ${dice}.`, differs),
+      worst && h("p", {}, "Largest LV EF errors:", worst),
+    ];
   });
-  const about = `${counted(summary.cases, "case")}, mean Dice ${formatted(summary.mean_dice, 3)}.`;
-  const pictures = plots.map((plot) => picture(source.file(plot), plot));
+  const worst = app.cohort
+    .leastAgreeing(WORST_CASES)
+    .map(({ rows, values }) => caseLink(app, rows[0].name, formatted(values.dice, 3)));
+  const more = h("a", { href: app.addressOf({ view: "summary" }) }, "Agreement of every measure");
+  return h("div", { id: "agreement" }, sets, h("p", {}, worst.length > 0 && ["Lowest Dice:", worst, " · "], more));
+}
+
+/**
+ * @param {Child[]} heads
+ * @param {[title: Child, numbers: Child[], remark?: Child][]} lines
+ * @param {string} [lastHead] of the remarks.
+ */
+function scoreTable(heads, lines, lastHead) {
+  const head = h(
+    "tr",
+    {},
+    h("th"),
+    heads.map((text) => h("th", { class: "number" }, text)),
+    h("th", {}, lastHead),
+  );
+  const rows = lines.map(([title, numbers, remark]) =>
+    h(
+      "tr",
+      {},
+      h("th", { scope: "row" }, title),
+      numbers.map((text) => h("td", { class: "number" }, text)),
+      h("td", {}, remark),
+    ),
+  );
+  return h("div", { class: "wide" }, h("table", {}, h("thead", {}, head), h("tbody", {}, rows)));
+}
+
+/**
+ * @param {App} app
+ * @param {Agreement[]} agreement
+ */
+function agreementTable(app, agreement) {
+  return scoreTable(
+    AGREEMENT_HEADS,
+    agreement.map((one) => [
+      titled({ ...one, unit: one.unit === "%" ? "points" : one.unit }),
+      [
+        String(one.n),
+        signed(one.bias),
+        one.lower_limit != null && `${signed(one.lower_limit)} to ${signed(one.upper_limit)}`,
+        formatted(one.mean_absolute_error),
+        formatted(one.icc, 3),
+      ],
+      one.worst.map(([name, difference]) => caseLink(app, name, signed(difference))),
+    ]),
+    "Largest differences",
+  );
+}
+
+/**
+ * @param {App} app
+ * @param {TestSet} set
+ */
+export function evaluationOf(app, { name, summary, structures, plots, agreement }) {
+  const about = `${counted(summary.cases, "case")}. ${ABOUT_AGREEMENT}`;
+  /** @param {string} key */
+  const scores = (key) => SCORES.map((score) => formatted(summary[key][score.key], score.digits));
   return h(
     "section",
     { class: "evaluation" },
-    h("div", { class: "bar" }, h("h2", {}, `Evaluation: ${name}`), h("p", { class: "quiet" }, about)),
-    h("table", {}, h("thead", {}, h("tr", {}, h("th"), heads)), h("tbody", {}, rows)),
-    h("div", { class: "pictures" }, pictures),
+    h("div", {}, h("h2", {}, `Agreement with the reference (${name})`), h("p", { class: "quiet" }, about)),
+    agreementTable(app, agreement),
+    scoreTable(
+      SCORES.map(titled),
+      structures.map((key) => [key.toUpperCase(), scores(key)]),
+    ),
+    h(
+      "div",
+      { class: "pictures" },
+      plots.map((plot) => picture(app.source.file(plot), plot)),
+    ),
   );
 }

@@ -4,6 +4,7 @@ import { clamp } from "./arithmetic.js";
 import { marksOf, WORST_FIRST } from "./cohort.js";
 import { badge, button, counted, fill, focusOn, h, reviewBadges, titled } from "./dom.js";
 import { agreementOf } from "./evaluation.js";
+import { introduction } from "./introduction.js";
 import { markedValue } from "./measures.js";
 
 /** @import { App } from "./app.js" */
@@ -15,9 +16,6 @@ const ROWS_AT_ONCE = 100;
 const STATUS_WORDS = { failed: "failed", missing: "not segmented yet", check: "to check", ok: "ok" };
 
 const REVIEW_MARKS = ["accepted", "rejected", "lapsed", "corrected", "unreviewed"];
-const INTRODUCTION =
-  "The measures come from contours that a neural network drew. “ok” means that the contours passed the automatic " +
-  "checks, and “check” that someone should look at them. Neither says anything about the patient's health.";
 
 export class ListScreen {
   head = h("tr");
@@ -55,7 +53,8 @@ export class ListScreen {
     const table = h("table", { id: "cohort" }, h("thead", {}, this.head), this.body);
     this.scroller = h("div", { class: "scroller", onscroll: () => this.extendNearEnd() }, table);
     const bar = h("div", { class: "bar" }, this.search, this.tally);
-    this.node = h("section", { id: "list" }, this.introduction(), bar, this.remarks, this.scroller);
+    const head = introduction(app, app.cohort.content.evaluation.length > 0 && agreementOf(app));
+    this.node = h("section", { id: "list" }, head, bar, this.remarks, this.scroller);
     this.place = place;
     addEventListener("beforeprint", this.showAll);
     this.render();
@@ -110,12 +109,6 @@ export class ListScreen {
       focusOn(this.head, "[aria-sort] button");
     };
     return h("th", { class: kind, "aria-sort": order }, h("button", { type: "button", onclick }, title));
-  }
-
-  introduction() {
-    const { app } = this;
-    const agreement = app.cohort.content.evaluation.length > 0 && agreementOf(app);
-    return h("header", {}, h("h1", {}, app.title), h("p", { class: "quiet" }, INTRODUCTION), agreement);
   }
 
   /** Count the subjects by status, review and kind. A click on a count shows only those. */

@@ -68,14 +68,6 @@ export class Mask {
   }
 
   /**
-   * Give ED or ES, if a frame is either.
-   * @param {number} frame
-   */
-  phaseAt(frame) {
-    return Object.keys(this.phases).find((name) => this.phases[name] === frame);
-  }
-
-  /**
    * Give a class's volume in each frame, of one slice or of all.
    * @param {string} key
    * @param {number} [z]

@@ -87,7 +87,9 @@ export function measuresOf(subject, columns, structures) {
     return score == null ? [] : entry(title, formatted(score, 3), `dice_${key}`);
   });
   const listed = Object.entries(subject.listed ?? {}).map(([name, text]) => entry(name, text));
-  const outside = subject.outside_range?.length ? "An arrow marks a value outside its usual range." : "";
+  const outside = subject.outside_range?.length
+    ? "An arrow marks a value outside the usual range for this sex and age."
+    : "";
   return [
     section("Dice against the reference", dice),
     groups,

@@ -3,6 +3,7 @@
 import { contextOf, fill, h } from "./dom.js";
 import { HEAT } from "./layer.js";
 import { pathOf } from "./mask.js";
+import { phaseAt } from "./phases.js";
 
 /** @import { Point, Structure } from "./content.js" */
 /** @import { Scan } from "./scan.js" */
@@ -88,7 +89,7 @@ export class Pane {
     const { canvas, scan } = this;
     fitCanvas(canvas);
     this.drawScaleBar(this.paint(canvas, z, this.frame, this.matrix(), 1.5 * devicePixelRatio));
-    const phase = scan.row.phase ?? scan.mask.phaseAt(this.frame);
+    const phase = scan.row.phase ?? phaseAt(this.look.phases, this.frame);
     const place = [`slice ${z}`, scan.mask.frames > 1 && `frame ${this.frame}`, scan.row.phase && scan.row.name];
     fill(this.caption, phase && h("strong", {}, phase), place.filter(Boolean).join(" · "));
     const lacksReference = this.look.reference && scan.reference && !scan.reference.plane(z, this.frame).some(Boolean);

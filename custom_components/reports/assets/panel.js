@@ -4,6 +4,7 @@ import { volumeChart } from "./charts.js";
 import { button, fill, h, picture } from "./dom.js";
 import { worstSlice } from "./mask.js";
 import { headlinesOf, measuresOf } from "./measures.js";
+import { measuredFrames } from "./phases.js";
 
 /** @import { App } from "./app.js" */
 /** @import { Row, Spot, Subject } from "./content.js" */
@@ -41,12 +42,13 @@ export class Panel {
    */
   render(subject, viewer) {
     const { columns, structures } = this.app.cohort.content;
-    const drawn = subject.corrected ? "Drawn automatically, and corrected by a reader." : "The contours are automatic.";
+    const made = subject.imported ? "The contours were made elsewhere and imported" : "The contours are automatic";
+    const drawn = subject.corrected ? `${made}, and a reader has corrected them.` : `${made}.`;
     fill(this.headlines, headlinesOf(subject, columns));
     fill(this.about, this.headlines.hasChildNodes() && `${drawn} ${ABOUT_THE_STATUS}`);
     fill(this.flags, this.remarks(subject, viewer));
     fill(this.measures, measuresOf(subject, columns, structures));
-    fill(this.origin, originOf(subject.rows[0]));
+    fill(this.origin, originOf(subject.rows[0], subject.imported));
     this.#plotted = undefined;
     if (!viewer) this.plotStored(subject);
   }
@@ -81,6 +83,8 @@ export class Panel {
       raised,
       worst && link(worst, `Furthest from the reference: ${furthest}.`, "worst"),
       [...notes].map((text) => h("p", { class: "remark" }, text)),
+      Object.keys(viewer?.look.phases ?? {}).length > 2 &&
+        button("Show the RV's ED and ES", "J", () => viewer?.showPhases("RV"), { class: "remark link" }),
     ];
   }
 
@@ -110,11 +114,10 @@ export class Panel {
 
   /** @param {Subject} subject */
   plotStored({ rows: [{ curves_ml }], values }) {
-    /** @type {Record<string, number>} */
-    const phases = values.ed_frame == null ? {} : { ED: Number(values.ed_frame), ES: Number(values.es_frame) };
+    const phases = measuredFrames(values);
     const curves = this.curvesOf((key) => curves_ml?.[key]);
     const chart = curves.length ? volumeChart("Volume, ml", curves, phases) : null;
-    chart?.mark(phases.ED ?? 0);
+    chart?.mark(Number(values.ed_frame ?? 0));
     fill(this.charts, chart?.node);
   }
 
@@ -129,7 +132,7 @@ export class Panel {
        */
       const plot = (title, z) => {
         const curves = this.curvesOf((key) => (key in mask.slicesMl ? mask.ml(key, z) : undefined));
-        return volumeChart(title, curves, mask.phases, (frame) => viewer.show({ frame }));
+        return volumeChart(title, curves, viewer.look.phases, (frame) => viewer.show({ frame }));
       };
       this.#curves = [plot("Volume, ml"), plot(`Slice ${viewer.slice}, ml`, viewer.slice)];
       this.#plotted = viewer.slice;
@@ -139,12 +142,15 @@ export class Panel {
   }
 }
 
-/** @param {Row} row */
-function originOf({ release, made, bundle, weights, files }) {
+/**
+ * @param {Row} row
+ * @param {boolean} [imported]
+ */
+function originOf({ release, made, bundle, weights, files }, imported) {
   const by = `${made ? `on ${made} ` : ""}by ${bundle}, release ${release}${weights ? `, weights ${weights}` : ""}`;
   const countsFromOne = release === "0.2.0" && !files?.includes("contours.js");
   return [
-    release && `Segmented ${by}. `,
+    release && `${imported ? "Measured" : "Segmented"} ${by}. `,
     "Slices and frames count from 0, as in the file. ",
     countsFromOne && "That release's pictures and flags count slices from 1 at the base. ",
     "For research, not for diagnosis.",

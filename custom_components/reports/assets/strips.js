@@ -2,6 +2,7 @@
 
 import { range } from "./arithmetic.js";
 import { button, fill, h, setPressed } from "./dom.js";
+import { phaseAt } from "./phases.js";
 
 /** @import { Viewer } from "./viewer.js" */
 
@@ -64,12 +65,12 @@ export class Timeline {
   }
 
   draw() {
-    const { pane, slice, flags } = this.viewer;
+    const { pane, slice, flags, look } = this.viewer;
     const { mask } = pane.scan;
     const fullest = Math.max(1, ...(mask.slicesMl.lv ?? []).flat());
     const flagged = flags.filter((flag) => (flag.slice ?? slice) === slice).map((flag) => flag.frame);
     for (const [frame, ml] of mask.ml("lv", slice).entries()) {
-      const [cell, phase] = [this.cells[frame], mask.phaseAt(frame)];
+      const [cell, phase] = [this.cells[frame], phaseAt(look.phases, frame)];
       fill(cell, phase ? h("strong", {}, phase) : frame % Math.ceil(mask.frames / 32) === 0 && String(frame));
       cell.style.setProperty("--full", `${(100 * ml) / fullest}%`);
       cell.classList.toggle("flagged", flagged.includes(frame));

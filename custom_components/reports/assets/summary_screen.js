@@ -3,7 +3,8 @@
 import { groupChart } from "./charts.js";
 import { NAMES } from "./cohort.js";
 import { button, counted, fill, focusOn, formatted, h, titled } from "./dom.js";
-import { agreementOf, evaluationOf } from "./evaluation.js";
+import { evaluationOf } from "./evaluation.js";
+import { introduction } from "./introduction.js";
 import { saveTable } from "./saving.js";
 
 /** @import { App } from "./app.js" */
@@ -74,8 +75,8 @@ export class SummaryScreen {
     );
     fill(
       this.node,
-      evaluation.length > 0 && agreementOf(this.app),
-      evaluation.map((set) => evaluationOf(set, this.app.source)),
+      introduction(this.app),
+      evaluation.map((set) => evaluationOf(this.app, set)),
       h(
         "div",
         { class: "bar" },

@@ -13,6 +13,7 @@ import { Toolbar } from "./toolbar.js";
 /** @import { App } from "./app.js" */
 /** @import { Flag, Point, Spot, Structure } from "./content.js" */
 /** @import { Shortcut } from "./page.js" */
+/** @import { Phases } from "./phases.js" */
 /** @import { Scan } from "./scan.js" */
 
 /**
@@ -23,6 +24,7 @@ import { Toolbar } from "./toolbar.js";
  * @property {boolean} longAxes
  * @property {string} map the name of the one that is laid over the image, if any.
  * @property {Structure[]} structures
+ * @property {Phases} phases
  * @property {number} extentMm what a pane spans before any zoom.
  * @property {number} zoom
  * @property {Point} pan in mm.
@@ -74,7 +76,15 @@ export class Viewer {
     const { content } = app.cohort;
     const structures = [...content.structures, ...(scans[0].mask.scar ? content.scar_structures : [])];
     /** @type {Look} */
-    this.look = { ...HABITS, structures, extentMm: frameScans(scans), zoom: 1, pan: [0, 0], grey: greyTable(0, 0) };
+    this.look = {
+      ...HABITS,
+      structures,
+      phases: {},
+      extentMm: frameScans(scans),
+      zoom: 1,
+      pan: [0, 0],
+      grey: greyTable(0, 0),
+    };
     this.panes = scans.flatMap((scan) =>
       Object.keys(scan.mask.phases).map((phase) => new Pane(scan, phase, this.look)),
     );
@@ -217,8 +227,8 @@ export class Viewer {
     else this.show({ pane: clamp(this.active + step, 0, this.panes.length - 1) });
   }
 
-  showPhases() {
-    for (const pane of this.panes) pane.frame = pane.home;
+  showPhases(ventricle = "LV") {
+    for (const pane of this.panes) pane.frame = this.look.phases[`${ventricle} ${pane.phase}`] ?? pane.home;
     this.show();
   }
 
@@ -302,7 +312,7 @@ export class Viewer {
       ["← →", "Frame", { ArrowLeft: () => this.stepFrame(-1), ArrowRight: () => this.stepFrame(1) }],
       ["Space", "Play or pause", { " ": () => this.togglePlay() }],
       ["1 2", "Work in the left or the right image", sides],
-      ["H", "Back to ED and ES", { h: () => this.showPhases() }],
+      ["H J", "Back to ED and ES; to the RV's own", { h: () => this.showPhases(), j: () => this.showPhases("RV") }],
       ["F", "One large image", { f: () => this.toggleLarge() }],
       ["C", "Contours", { c: () => this.adjust({ contours: !look.contours }) }],
       ["T", "The reference, in an evaluation", { t: () => this.adjust({ reference: !look.reference }) }],

@@ -48,8 +48,8 @@ export class EditBar {
     });
     this.undo = button("Undo", "Z", () => screen.undo());
     this.redo = button("Redo", "Y", () => screen.act({ action: "redo" }));
-    this.restore = button("Model's mask", null, () => screen.act({ action: "restore" }), {
-      title: "Go back to the model's mask and frames. A copy of yours is kept",
+    this.restore = button("Start over", null, () => screen.act({ action: "restore" }), {
+      title: "Go back to the mask and the frames that the case began with. A copy of yours is kept",
     });
     const ofSlice = [this.target, ["lv", "rv"].map((key) => this.ventricleButtons(key))];
     const ofBeat = viewer.frames > 1 && this.beatButtons();
@@ -83,7 +83,7 @@ export class EditBar {
 
   beatButtons() {
     const phases = ["ED", "ES"].map((phase) =>
-      button(`Set ${phase}`, phase[1], () => this.choose(phase), { title: `Measure ${phase} at this frame` }),
+      button(`Set ${phase}`, phase[1], () => this.choose(phase), { title: `Measure both ventricles' ${phase} here` }),
     );
     const title = "Carry this slice's correction to the frames before and after, or to the marked frames";
     const carry = button("Carry", "K", () => this.carry(), { title });
