@@ -81,7 +81,7 @@ class UsualView:
 
     @classmethod
     def _from_the_apex(cls, septum: np.ndarray, anterior: np.ndarray, source: str) -> Self:
-        note = f"Seen from the apex; septal, anterior, lateral and inferior are from {source}."
+        note = f"Seen from the apex. The sides are from {source}."
         return cls(_nearest_turn(septum, anterior), _WALLS, note)
 
     @classmethod

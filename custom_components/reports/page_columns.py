@@ -9,8 +9,9 @@ from custom_components.measures.base import Column
 # The first that a key matches. The wall's measures are the LV's.
 _GROUPS = {
     "Scar": r"scar_|no_reflow_|transmural_",
-    "Left ventricle": r"(lv|myo)_",
+    "Left ventricle": r"(lv|myo)_(?!.*(papillary|blood))",
     "Right ventricle": r"rv_",
+    "LV, counting papillary muscles as wall": r"lv_",
     "Scan": r"(ed|es)_frame$|heart_rate_|bsa_m2$|(slices|frames|confidence|dice)$",
     "Other measures": "",
 }

@@ -94,6 +94,7 @@ def row_content(row: Row, columns: Sequence[Column]) -> dict[str, Any]:
         "values": row.pair and not row.partner and _cells(row.values, columns),
         "phase": row.phase,
         "corrected": row.values.get("mask") == "corrected",
+        "mask_only": record.scan.get("mask_only"),
         "plane": record.view,
         "made": record.made[:10],
         "release": record.release,

@@ -59,7 +59,7 @@ class OpenCase:
         self.recorder, self.stored, self.record = recorder, recorder.folder.case(name), record
         self.name, self.labels = name, record.labels
         own = find_image(self.stored, record)
-        image = own or locator.find(name, record)
+        image = None if record.scan.get("mask_only") else own or locator.find(name, record)
         self.has_image, self._image_is_elsewhere = image is not None, image is not own
         self.scan = stored_scan(self.stored, record, cast(Path | None, image))
         self._load(record)

@@ -27,7 +27,7 @@ from custom_components.writers.sheets import Layer
 Content = dict[str, Any]
 # Enough for a pair in each of two tabs.
 _OPEN_CASES = 4
-_TABLES = ("results.csv", "subjects.csv", "metrics.csv")
+_TABLES = ("results.csv", "subjects.csv", "table1.csv", "metrics.csv", "methods.md")
 
 
 class UnknownError(InputError):

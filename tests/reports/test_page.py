@@ -183,7 +183,7 @@ def test_an_evaluation_shows_the_reference_its_worst_slice_and_the_uncertainty(t
     result = infer(tmp_path / "in", tmp_path / "out", "evaluate", bundle="bayeseg", split="all")
     show(page, address(result))
     dice = page.locator("#cohort th", has_text="Dice").bounding_box()
-    assert dice["x"] + dice["width"] < 1280 and "scores in metrics.csv" in page.inner_text("#top")
+    assert dice["x"] + dice["width"] < 1280 and "metrics.csv" in page.inner_text("#top")
     show(page, address(result), "source_a")
     page.click("text=Furthest from the reference")
     assert captions(page) == ["slice 5"]
@@ -320,7 +320,7 @@ def test_on_a_phone_a_stranger_is_told_what_it_is_and_sees_the_numbers(result, f
 
     with tab(browser, 390) as page:
         show(page, address(result))
-        assert "automatic" in page.inner_text("h1") and "patient's health" in page.inner_text("#list header")
+        assert "automatic" in page.inner_text("h1") and "patient's health" in page.inner_text("#introduction")
         assert shows("#cohort .badge")
         show(page, address(result), "cine")
         assert shows("#headlines [data-key=lv_ef_pct]") and shows("#about") and shows("#panes canvas")
@@ -341,7 +341,7 @@ def test_measures_are_grouped_each_once_and_a_click_filters_by_status_or_kind(re
         )
         for section in page.locator("#measures section").all()
     }
-    assert list(groups) == ["Left ventricle", "Right ventricle", "Scan"]
+    assert list(groups) == ["Left ventricle", "Right ventricle", "LV, counting papillary muscles as wall", "Scan"]
     assert {"lv_ef_pct", "lv_mass_g"} < set(groups["Left ventricle"]) and "lv_ml" not in groups["Left ventricle"]
     assert all(key.startswith("rv_") for key in groups["Right ventricle"])
 

@@ -45,8 +45,8 @@ def test_correcting_by_keyboard_reaches_the_mask_the_numbers_and_the_tables(resu
     assert measure(page, "es_frame") == es + 2 and "corrected" in page.inner_text("#marks")
     assert measure(page, "lv_esv_ml") == pytest.approx((model[..., es + 2] == 3).sum() * VOXEL_ML, abs=0.051)
 
-    page.click("text=Model's mask")
-    press(page, says="Back to the model's mask")
+    page.click("text=Start over")
+    press(page, says="Back to the original mask")
     np.testing.assert_array_equal(result.mask("cine"), model)
     assert measure(page, "es_frame") == es and holds_mask(result.folder / "cine" / "kept", corrected)
 

@@ -120,7 +120,9 @@ def test_a_record_cannot_put_an_expression_in_the_config(result, tmp_path):
 
 def test_the_browser_is_given_a_private_file_and_not_the_secret(result, monkeypatch, capsys, request):
     # A run in the background ignores Ctrl+C, and would wait for ever.
-    request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler)))
+    request.addfinalizer(
+        partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+    )
     given = []
 
     def open_browser(address):

@@ -55,6 +55,8 @@ export interface Row {
   id: string;
   name: string;
   plane: "short-axis" | "axial";
+  /** It was imported without an image. */
+  mask_only?: boolean;
   /** Why it has no numbers. */
   cause?: string;
   missing?: boolean;

@@ -120,16 +120,6 @@ export function showDialog(title, ...content) {
   dialog.showModal();
 }
 
-/**
- * A picture that a click enlarges.
- * @param {string} src
- * @param {string} name
- */
-export function picture(src, name) {
-  const enlarge = () => showDialog(name, h("img", { src, alt: name, class: "enlarged" }));
-  return button(h("img", { src, alt: name }), null, enlarge, { class: "picture", title: "Enlarge", "data-name": name });
-}
-
 /** @param {string | false | undefined} word */
 export function badge(word) {
   return word && h("span", { class: `badge ${word}` }, word);

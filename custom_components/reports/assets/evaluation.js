@@ -1,6 +1,7 @@
 // How a test set agrees with its references: its measures, its scores and its plots.
 
-import { counted, formatted, h, picture, titled } from "./dom.js";
+import { counted, formatted, h, titled } from "./dom.js";
+import { picture } from "./pictures.js";
 
 /** @import { App } from "./app.js" */
 /** @import { Agreement, Column, TestSet } from "./content.js" */
@@ -40,6 +41,17 @@ function caseLink(app, name, value) {
   return [" ", h("a", { href: app.addressOf({ case: name }) }, `${app.cohort.find(name)?.name ?? name} (${value})`)];
 }
 
+/** @param {TestSet["summary"]} summary */
+function scarScores({ scar }) {
+  if (!scar) return null;
+  const parts = [
+    scar.dice != null && `Dice ${formatted(scar.dice, 3)}`,
+    scar.scar_pct_error_points != null && `mean absolute error ${formatted(scar.scar_pct_error_points)} points`,
+    scar.rightly_called != null && `rightly called present or absent in ${formatted(100 * scar.rightly_called, 0)}%`,
+  ];
+  return ` Scar: ${parts.filter(Boolean).join(", ")}.`;
+}
+
 /**
  * Say in a few lines how well each test set agrees with its references, and link to the cases that agree least.
  * @param {App} app
@@ -54,7 +66,14 @@ export function agreementOf(app) {
       ` LV EF: mean absolute error ${formatted(ef.mean_absolute_error)} points, bias ${signed(ef.bias)}${limits}.`;
     const worst = ef?.worst.map(([own, points]) => caseLink(app, own, signed(points)));
     return [
-      h("p", {}, h("strong", {}, `Agreement with the reference (${name}):`), ` Dice ${dice}.`, differs),
+      h(
+        "p",
+        {},
+        h("strong", {}, `Agreement with the reference (${name}):`),
+        ` Dice ${dice}.`,
+        differs,
+        scarScores(summary),
+      ),
       worst && h("p", {}, "Largest LV EF errors:", worst),
     ];
   });
@@ -124,6 +143,7 @@ export function evaluationOf(app, { name, summary, structures, plots, agreement 
     "section",
     { class: "evaluation" },
     h("div", {}, h("h2", {}, `Agreement with the reference (${name})`), h("p", { class: "quiet" }, about)),
+    summary.scar && h("p", {}, scarScores(summary)),
     agreementTable(app, agreement),
     scoreTable(
       SCORES.map(titled),

@@ -20,7 +20,9 @@ export function introduction(app, ...more) {
     measured.some((one) => one.imported) && "were made elsewhere and imported",
   ];
   const origin = `The measures come from contours that ${makers.filter(Boolean).join(", or that ")}. `;
-  const arrows = measured.some((one) => one.outside_range) && " An arrow marks a value outside its reference range.";
+  const arrows =
+    measured.some((one) => one.outside_range) &&
+    " An arrow marks a value outside the usual range for the patient's sex and age.";
   const text = h("p", { class: "quiet" }, origin, STATUSES, arrows);
   return h("header", { id: "introduction" }, h("h1", {}, app.title), text, more);
 }

@@ -142,8 +142,8 @@ export class ListScreen {
     const older = subjects.filter((one) => one.older).length;
     /** @param {string} name */
     const link = (name) => h("a", { href: this.app.source.file(name) }, name);
-    const scores = evaluation.length > 0 && [", and the scores in ", link("metrics.csv")];
-    const tables = ["The measures are in ", link("results.csv"), scores, ". For research, not for diagnosis."];
+    const files = ["subjects.csv", "results.csv", "table1.csv", ...(evaluation.length ? ["metrics.csv"] : [])];
+    const tables = ["For research, not for diagnosis", [...files, "methods.md"].map((name) => [" · ", link(name)])];
     fill(this.app.heading, h("p", { class: "quiet end" }, tables));
     const mixed = `This cohort mixes weights: ${counted(older, "subject")} had other weights than the newest mask.`;
     const lines = notes.map((line) => h("li", {}, line));

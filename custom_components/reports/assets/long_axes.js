@@ -1,9 +1,10 @@
 // The study's long-axis cines beside the short axis, with a line for each slice and the mask where it cuts them.
 
 import { pointOf } from "./arithmetic.js";
-import { h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { Layer } from "./layer.js";
 import { blackened, fitCanvas, pointUnder } from "./pane.js";
+import { phaseAt } from "./phases.js";
 
 /** @import { LongAxesContent, LongAxisContent, Point } from "./content.js" */
 /** @import { Viewer } from "./viewer.js" */
@@ -36,6 +37,7 @@ export class LongAxes {
 
 class LongAxisPane {
   canvas = h("canvas", { role: "img", onclick: (/** @type {MouseEvent} */ event) => this.pick(event) });
+  moment = h("span");
   /** The directions, in the plane's millimetres, that point to the right and to the apex. */
   #right;
   #down;
@@ -52,7 +54,7 @@ class LongAxisPane {
     this.depths = depths;
     this.layer = new Layer(plane);
     this.canvas.ariaLabel = caption;
-    this.node = h("figure", { class: "pane" }, this.canvas, h("figcaption", {}, caption));
+    this.node = h("figure", { class: "pane" }, this.canvas, h("figcaption", {}, caption, this.moment));
     const { order, scans } = viewer;
     const [inX, inY, inDepth] = plane.stack_from_pixel.map((row) =>
       pointOf((axis) => row[axis] / plane.pixel_mm[axis]),
@@ -109,6 +111,7 @@ class LongAxisPane {
     // The cines of one study need not have the same number of frames.
     this.layer.draw(context, 0, Math.round((frame * plane.frames) / viewer.frames) % plane.frames, viewer.look.grey);
     context.resetTransform();
+    fill(this.moment, ` · ${phaseAt(viewer.look.phases, frame) || `frame ${frame}`}`);
     // On the canvas the lines are level, so a slice is a row, along which its place changes evenly.
     const pixelFromCanvas = matrix.inverse();
     /** @type {(x: number, y: number) => number[]} */

@@ -33,8 +33,7 @@ function heldBy(subject, columns) {
 export function leadingColumns(subject, columns) {
   return heldBy(subject, columns)
     .filter((column) => column.listed)
-    .sort((a, b) => Number(b.unit === "%") - Number(a.unit === "%"))
-    .slice(0, HEADLINES);
+    .sort((a, b) => Number(b.unit === "%") - Number(a.unit === "%"));
 }
 
 /**
@@ -48,7 +47,7 @@ export function markedValue(subject, column) {
   const text = formatted(value, column.digits);
   if (!subject.outside_range?.includes(column.key)) return text;
   const side = !limits ? "outside" : Number(value) < (limits[0] + limits[1]) / 2 ? "below" : "above";
-  return h("span", { class: `out-of-range ${side}`, title: `This is ${side} the reference range` }, text);
+  return h("span", { class: `out-of-range ${side}`, title: `This is ${side} the usual range` }, text);
 }
 
 /**
@@ -56,9 +55,16 @@ export function markedValue(subject, column) {
  * @param {Column[]} columns
  */
 export function headlinesOf(subject, columns) {
-  return leadingColumns(subject, columns).map((column) =>
-    h("div", { "data-key": column.key }, h("span", {}, titled(column)), h("strong", {}, markedValue(subject, column))),
-  );
+  return leadingColumns(subject, columns)
+    .slice(0, HEADLINES)
+    .map((column) =>
+      h(
+        "div",
+        { "data-key": column.key },
+        h("span", {}, titled(column)),
+        h("strong", {}, markedValue(subject, column)),
+      ),
+    );
 }
 
 /**
@@ -92,9 +98,9 @@ export function measuresOf(subject, columns, structures) {
     : "";
   return [
     section("Dice against the reference", dice),
-    groups,
-    section("From the manifest", listed, "texts"),
     [outside, subject.no_range].map((text) => text && h("p", { class: "quiet" }, text)),
+    groups,
+    section("About the patient", listed, "texts"),
   ];
 }
 

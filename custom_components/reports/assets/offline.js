@@ -29,7 +29,7 @@ class FolderSource {
     const suffixes = ["view.js", "contours.js", "contours_reference.js"];
     const [image, mask, reference] = await Promise.all(suffixes.map((suffix) => this.#load(row, suffix)));
     const layers = (row.files ?? []).flatMap((name) => name.match(/^view_(.+)\.js$/)?.[1] ?? []);
-    return image && mask && { image, mask, reference, layers };
+    return (image || row.mask_only) && mask && { image, mask, reference, layers };
   }
 
   /** @param {Row} row */

@@ -93,7 +93,8 @@ export class Pane {
     const place = [`slice ${z}`, scan.mask.frames > 1 && `frame ${this.frame}`, scan.row.phase && scan.row.name];
     fill(this.caption, phase && h("strong", {}, phase), place.filter(Boolean).join(" · "));
     const lacksReference = this.look.reference && scan.reference && !scan.reference.plane(z, this.frame).some(Boolean);
-    fill(this.notice, lacksReference && "The reference has no contour here.");
+    const bare = scan.row.mask_only && "This mask was imported without its image.";
+    fill(this.notice, lacksReference ? "The reference has no contour here." : bare);
     canvas.setAttribute("aria-label", [phase, ...place].filter(Boolean).join(", "));
   }
 

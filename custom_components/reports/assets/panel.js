@@ -1,10 +1,11 @@
 // What is said about a subject beside its images: flags, curves, every measure, and its pictures.
 
 import { volumeChart } from "./charts.js";
-import { button, fill, h, picture } from "./dom.js";
+import { button, fill, h } from "./dom.js";
 import { worstSlice } from "./mask.js";
 import { headlinesOf, measuresOf } from "./measures.js";
 import { measuredFrames } from "./phases.js";
+import { picture, pictureTitle } from "./pictures.js";
 
 /** @import { App } from "./app.js" */
 /** @import { Row, Spot, Subject } from "./content.js" */
@@ -66,6 +67,11 @@ export class Panel {
     const link = (spot, text, kind) =>
       button(text, null, () => viewer?.showSpot(spot), { class: `remark link ${kind}` });
     const raised = flags.map((flag) => {
+      const named = rows[flag.member].files?.find((name) => name.endsWith(".png") && flag.text.includes(name));
+      if (named) {
+        const text = flag.text.replace(named, `the picture “${pictureTitle(named)}”`);
+        return button(text, null, () => this.enlarge(named), { class: "remark link flag" });
+      }
       const hasPlace = (flag.slice ?? flag.frame) != null || viewer?.scans.length === 2;
       return viewer && hasPlace ? link(flag, flag.text, "flag") : h("p", { class: "remark flag" }, flag.text);
     });
@@ -102,6 +108,11 @@ export class Panel {
         .map((name) => picture(this.app.source.picture(row, name, version), name)),
     );
     fill(this.pictures, pictures);
+  }
+
+  /** @param {string} name */
+  enlarge(name) {
+    [...this.pictures.querySelectorAll("button")].find((node) => node.dataset.name === name)?.click();
   }
 
   /** @param {(key: string) => number[] | undefined} mlOf */
@@ -147,7 +158,7 @@ export class Panel {
  * @param {boolean} [imported]
  */
 function originOf({ release, made, bundle, weights, files }, imported) {
-  const by = `${made ? `on ${made} ` : ""}by ${bundle}, release ${release}${weights ? `, weights ${weights}` : ""}`;
+  const by = `${made ? `on ${made} ` : ""}by ${imported ? "" : `${bundle}, `}release ${release}${weights ? `, weights ${weights}` : ""}`;
   const countsFromOne = release === "0.2.0" && !files?.includes("contours.js");
   return [
     release && `${imported ? "Measured" : "Segmented"} ${by}. `,

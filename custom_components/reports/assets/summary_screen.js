@@ -13,6 +13,9 @@ import { saveTable } from "./saving.js";
 
 // An address without a grouping means the folder's own, so having none needs a word that no column can be.
 const NO_GROUPING = "-";
+const LEGEND =
+  "Brackets give the number of patients where some lack a measure. A plot shows each patient, with the median and " +
+  "the quartiles. Click a measure to plot it, or a point to open its case.";
 
 export class SummaryScreen {
   node = h("section", { id: "summary" });
@@ -50,7 +53,9 @@ export class SummaryScreen {
     const groups = (groupings.find((one) => one.by === by)?.groups ?? [])
       .toSorted((a, b) => Number(!a.name) - Number(!b.name) || NAMES.compare(a.name, b.name))
       .map((group) => ({ ...group, name: group.name || "not given" }));
-    const held = columns.filter((column) => everyone[0]?.measures[column.key]);
+    /** @param {string | null | undefined} key */
+    const count = (key) => everyone[0]?.measures[key ?? ""]?.n ?? 0;
+    const held = columns.filter(({ key, same_as }) => count(key) > count(same_as));
     const options = [NO_GROUPING, ...groupings.map((one) => one.by)].map((value) =>
       h("option", { value, selected: value === by }, value === NO_GROUPING ? "nothing" : value),
     );
@@ -85,6 +90,7 @@ export class SummaryScreen {
         h("p", { class: "quiet" }, this.whoCounts()),
         actions,
       ),
+      h("p", { class: "quiet" }, LEGEND),
       h("div", { class: "columns" }, this.table(held, [...everyone, ...groups]), h("div", { class: "plots" }, charts)),
     );
   }

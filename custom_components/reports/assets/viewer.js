@@ -105,15 +105,21 @@ export class Viewer {
 
   colourKey() {
     /** @type {(title: string, colour: string, style?: string) => HTMLElement} */
-    const swatch = (title, colour, style = "solid") =>
-      h("span", {}, h("i", { style: `border-top: 2px ${style} ${colour}` }), title);
+    const swatch = (title, colour, style = "2px solid") =>
+      h("span", {}, h("i", { style: `border-top: ${style} ${colour}` }), title);
     const { structures } = this.look;
     const inOrder = [...structures.filter((one) => one.scar), ...structures.filter((one) => !one.scar).reverse()];
     return h(
       "div",
       { id: "key" },
       inOrder.map(({ title, colour }) => swatch(title, colour)),
-      this.scans.some((scan) => scan.reference) && swatch("Reference", REFERENCE_COLOUR, "dashed"),
+      this.scans.some((scan) => scan.reference) && swatch("Reference", REFERENCE_COLOUR, "2px dashed"),
+      h(
+        "span",
+        { class: "of-strips" },
+        this.frames > 1 && swatch("LV in this slice", "var(--filled)", "8px solid"),
+        swatch("Flagged", "var(--flag)", "8px solid"),
+      ),
       h("span", { class: "end" }, this.scans[0].display.note),
     );
   }

@@ -21,6 +21,10 @@ const CONTOUR_NAMES = { lv: "LV cavity", myo: "LV wall", rv: "RV" };
 export class EditBar {
   target = h("strong", { id: "target" });
   sizeMm = h("span", { id: "size" });
+  level = h("span", { id: "level" });
+  carrier = button("Carry", "K", () => this.carry(), {
+    title: "Carry this slice's correction to the frames before and after, or to the marked frames",
+  });
 
   /**
    * @param {EditableViewer} viewer
@@ -51,7 +55,11 @@ export class EditBar {
     this.restore = button("Start over", null, () => screen.act({ action: "restore" }), {
       title: "Go back to the mask and the frames that the case began with. A copy of yours is kept",
     });
-    const ofSlice = [this.target, ["lv", "rv"].map((key) => this.ventricleButtons(key))];
+    const ofSlice = [
+      this.target,
+      viewer.frames > 1 && this.scope,
+      ["lv", "rv"].map((key) => this.ventricleButtons(key)),
+    ];
     const ofBeat = viewer.frames > 1 && this.beatButtons();
     this.node = h(
       "div",
@@ -74,8 +82,7 @@ export class EditBar {
     const remove = button(`Remove ${name}`, name[0], () => this.changeSlice("take_out", key), {
       title: `Remove the ${name} from this slice`,
     });
-    const add = button("Add", `⇧${name[0]}`, () => this.changeSlice("put_in", key), {
-      "aria-label": `Add ${name}`,
+    const add = button(`Add ${name}`, `⇧${name[0]}`, () => this.changeSlice("put_in", key), {
       title: `Add the ${name} to this slice, as a copy from a close frame or the next slice`,
     });
     return this.structures.some((one) => one.key === key) && h("span", { class: "joined" }, remove, add);
@@ -85,16 +92,13 @@ export class EditBar {
     const phases = ["ED", "ES"].map((phase) =>
       button(`Set ${phase}`, phase[1], () => this.choose(phase), { title: `Measure both ventricles' ${phase} here` }),
     );
-    const title = "Carry this slice's correction to the frames before and after, or to the marked frames";
-    const carry = button("Carry", "K", () => this.carry(), { title });
-    return [carry, this.scope, h("span", { class: "joined" }, phases)];
+    return [this.carrier, h("span", { class: "joined" }, phases)];
   }
 
   scarControls() {
     const { viewer, screen } = this;
     const level = h("input", { id: "threshold", type: "range", min: 10, max: 90, step: 5, value: 50 });
-    const shown = h("span", {}, "50%");
-    level.addEventListener("input", () => fill(shown, `${level.value}%`));
+    level.addEventListener("input", () => fill(this.level, `${level.value}%`));
     level.addEventListener("change", () => screen.act({ action: "threshold", share: level.valueAsNumber / 100 }));
     const title = "Redraw the scar in all slices, from this far between the healthy wall and the scar's brightest";
     const inSlice = button("Remove scar", null, () => screen.act({ action: "no_scar", slice: viewer.slice }), {
@@ -102,7 +106,7 @@ export class EditBar {
     });
     const inAll = button("No scar", null, () => screen.act({ action: "no_scar" }), { title: "Remove all scar" });
     const whole = [h("strong", { class: "end" }, "All slices:"), inAll];
-    return [inSlice, whole, h("label", { title }, "Threshold", level, shown)];
+    return [inSlice, whole, h("label", { title }, "Threshold", level, this.level)];
   }
 
   /**
@@ -158,10 +162,13 @@ export class EditBar {
     fill(this.target, `${side} ${slice}:`);
     relabel(this.scope, !run ? "This frame" : run.length === frames ? "All frames" : `Frames ${run[0]}–${run.at(-1)}`);
     setPressed(this.scope, run);
+    relabel(this.carrier, run ? "Carry to these" : "Carry ±1 frame");
     for (const [index, [tool]] of TOOLS.entries()) setPressed(this.tools[index], pen.tool === tool);
     this.size.valueAsNumber = pen.size;
     fill(this.sizeMm, `${2 * pen.radiusMm} mm`);
     const { undo, redo } = screen.history;
+    // A level describes the scar only until the next change.
+    fill(this.level, undo?.match(/^Scar threshold at (\d+%)/)?.[1] ?? "not set");
     Object.assign(this.undo, { disabled: !undo, title: undo ? `Undo: ${undo}` : "" });
     Object.assign(this.redo, { disabled: !redo, title: redo ? `Redo: ${redo}` : "" });
     this.restore.disabled = !viewer.scans.some((scan) => screen.stateOf(scan).restorable);

@@ -68,7 +68,7 @@ export class ReviewScreen extends CaseScreen {
     const viewer = new EditableViewer(this.app, scans, () => this.followViewer());
     this.editBar = new EditBar(viewer, this);
     this.verdicts = new Verdicts(this, opened.note);
-    const blind = scans.find((scan) => !scan.image);
+    const blind = scans.find((scan) => !scan.image && !scan.row.mask_only);
     if (blind) this.stage.append(imageRequest(this.app, this.server, blind.row));
     this.stage.append(this.editBar.node);
     this.side.append(this.verdicts.node);
