@@ -1,6 +1,5 @@
 """The one parser of ``cardiac-mr``. It imports no torch, so that help and mistakes are answered at once."""
 
-import json
 import logging
 import os
 import sys
@@ -14,7 +13,7 @@ from fire.parser import DefaultParseValue
 
 from custom_components.common.settings import SWITCH_WORDS, report_errors_plainly
 from custom_components.common.version import __version__
-from custom_components.io.sharing import bundle_names, bundle_path
+from custom_components.io.sharing import bundle_names, bundle_path, read_config
 
 _TAKE_SETTINGS = ("segment", "finetune", "evaluate", "measure", "score")
 _OWN_OPTIONS = ("", "help", "bundle", "images", "against", "check_on")
@@ -183,10 +182,7 @@ def _with_switches(words: Sequence[str]) -> list[str]:
     >>> _with_switches(["--dry_run", "in", "--refresh", "no", "--mirrors", "2", "--unknown"])
     ['--dry_run=true', 'in', '--refresh=no', '--mirrors=2', '--unknown=true']
     """
-    files = (
-        bundle_path(name) / "configs" / file for name in bundle_names() for file in ("inference.json", "train.json")
-    )
-    configs = (json.loads(file.read_bytes()) for file in files)
+    configs = (read_config(bundle_path(name), config) for name in bundle_names() for config in ("inference", "train"))
     switches = {"zip", "browser", *(key for config in configs for key, value in config.items() if type(value) is bool)}
     joined, words = [], list(words)
     while words:

@@ -21,16 +21,16 @@ from custom_components.common.version import __version__
 from custom_components.inferers.prediction import Prediction
 from custom_components.io.files import digest
 from custom_components.io.formats.scan import Scan
-from custom_components.io.sharing import bundle_names, bundle_path
+from custom_components.io.sharing import RENAMED_BUNDLES, SHORT_AXIS_BUNDLE, bundle_names, bundle_path, read_config
 from custom_components.io.store.case_folder import mask_digest
 from custom_components.io.store.record import Record
 from custom_components.io.studies.description import CaseInput
 from custom_components.io.studies.kinds import ALL
 from custom_components.pipeline.analysis import Analysis
+from custom_components.pipeline.migration import upgrading_overlay
 from custom_components.pipeline.provenance import resolved, settings_behind
 
-SHORT_AXIS_BUNDLE, AXIAL_BUNDLE, CONTRAST_BUNDLE = "sax_segmentation", "ax2sax_adaptation", "bayeseg"
-SCAR_BUNDLE = "lge_scar"
+AXIAL_BUNDLE, CONTRAST_BUNDLE, SCAR_BUNDLE = "ax2sax_adaptation", "bayeseg", "lge_scar"
 # These describe one network or one run, so they go to the first bundle alone.
 _OF_THE_FIRST = ("weights", "bundle_root", "network_def", "num_classes", "class_names", "config_file")
 _OF_THE_RUN = ("run", "finalize", "evaluator", "handlers", "runner", "survey")
@@ -118,7 +118,8 @@ class BundleSet:
 
     def __init__(self, settings: Mapping[str, Any], only: object = None, task: str | None = None) -> None:
         only, self._task = only or (task and SHORT_AXIS_BUNDLE), task
-        self.names = [str(only)] if only else list(dict.fromkeys([SHORT_AXIS_BUNDLE, *bundle_names()]))
+        names = [str(only)] if only else [SHORT_AXIS_BUNDLE, *bundle_names()]
+        self.names = list(dict.fromkeys(RENAMED_BUNDLES.get(name, name) for name in names))
         self._settings, self._lock = self._shared_out(settings), threading.Lock()
         self._settings[self.names[0]] |= {} if only else {"other_bundles": self}
         self._configs: dict[str, ConfigWorkflow] = {}
@@ -145,11 +146,11 @@ class BundleSet:
         return self._configs[name]
 
     def _shared_out(self, settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-        known = {name: ConfigParser.load_config_file(_files(name)[0]) for name in self.names}
+        known = {name: read_config(bundle_path(name, or_folder=True), "inference") for name in self.names}
         shared: dict[str, dict[str, Any]] = {name: {} for name in self.names}
         for key, value in sorted(settings.items(), key=lambda pair: "." in pair[0]):
             bundle, _, own = key.rpartition(".")
-            if bundle and bundle not in self.names:
+            if (bundle := RENAMED_BUNDLES.get(bundle, bundle)) and bundle not in self.names:
                 raise InputError(f"The setting {key} names no bundle of this run: {', '.join(self.names)}.")
             keys = [own]
             if own == "config_file" and bundle not in ("", self.names[0]):
@@ -181,11 +182,21 @@ def load_config(
     Args:
         task: ``evaluate``, ``measure``, ``score`` or ``finetune``, in place of plain inference.
     """
-    files, kind = _existing([*_files(bundle, task), *overlays]), "train" if task == "finetune" else "infer"
-    # The package is imported already.
-    own: dict[str, Any] = {"bundle_root": files[0].parents[1], "search_path": None}
-    with plain_errors(), _nothing_global():
-        return ConfigWorkflow(list(map(str, files)), logging_file=False, workflow_type=kind, **own | dict(settings))
+    root, kind = bundle_path(bundle, or_folder=True), "train" if task == "finetune" else "infer"
+    own = (
+        (bundle_path(SHORT_AXIS_BUNDLE) if name in _FOR_ANY_BUNDLE else root) / "configs" / f"{name}.json"
+        for name in _CONFIGS[task]
+    )
+    first, *rest = _existing([*own, *overlays])
+    # The package is imported already, so it needs no search path.
+    given = {key: _as_text(value) for key, value in {"bundle_root": root, "search_path": None, **settings}.items()}
+    with plain_errors(), _nothing_global(), upgrading_overlay(root) as upgrade:
+        config = ConfigWorkflow(
+            list(map(str, (first, *upgrade, *rest))), logging_file=False, workflow_type=kind, **given
+        )
+    if "CasePipeline" in str(config.parser.get().get("pipeline")):
+        raise InputError(f"An overlay sets pipeline, which is gone. In place of scar.json, use --bundle {SCAR_BUNDLE}.")
+    return config
 
 
 @contextmanager
@@ -211,12 +222,9 @@ def _nothing_global() -> Iterator[None]:
         sys.excepthook, logger.disabled = hook, disabled
 
 
-def _files(bundle: str, task: str | None = None) -> list[Path]:
-    own = bundle_path(bundle, or_folder=True)
-    return [
-        (bundle_path(SHORT_AXIS_BUNDLE) if name in _FOR_ANY_BUNDLE else own) / "configs" / f"{name}.json"
-        for name in _CONFIGS[task]
-    ]
+def _as_text(value: Any) -> Any:
+    """An overlay may add to a path, as in ``$@output_dir + '/more'``. MONAI must not take it for an expression."""
+    return re.sub(r"^(?=[$@%])", "./", str(value)) if isinstance(value, Path) else value
 
 
 def _existing(overlays: Sequence[object]) -> list[Path]:

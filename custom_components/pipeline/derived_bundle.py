@@ -11,6 +11,7 @@ from monai.bundle import ConfigParser
 from monai.bundle.utils import merge_kv
 
 from custom_components.io.files import write_bytes, writing
+from custom_components.io.sharing import read_config
 from custom_components.pipeline.bundles import top_key
 from custom_components.reports.model_card import Finetuning
 
@@ -23,11 +24,6 @@ _NOT_OF_THE_MODEL = {
     *("network", "progress_handler", "initialize", "run"),
 }
 _INHERITED = "These weights were fine-tuned from others, and inherit their terms. What follows is said of those.\n\n"
-
-
-def read_config(bundle: Path, name: str) -> dict[str, Any]:
-    """Read one of a bundle's JSON configs as it is written."""
-    return json.loads((bundle / "configs" / f"{name}.json").read_bytes())
 
 
 def images_trained_on(bundle: Path) -> list[str]:

@@ -19,7 +19,7 @@ from custom_components.io.datasets.cohorts import as_test_set, image_hash, own_l
 from custom_components.io.datasets.labelled import TRAINING, VALIDATION, Item
 from custom_components.io.files import atomic, digest, fingerprint, write_bytes
 from custom_components.io.formats.reading import source_digest
-from custom_components.io.sharing import bundle_names, bundle_path
+from custom_components.io.sharing import RENAMED_BUNDLES, bundle_names, bundle_path, read_config, refuse_0_3
 from custom_components.io.studies.cases import Survey
 from custom_components.networks.weights import load_weights
 from custom_components.pipeline import derived_bundle
@@ -71,7 +71,7 @@ class Finetuner:
             before = self._scores("before", self.start, held_out)
             recipe = self._train(training, held_out)
             after = self._scores("after", weights := self.folder / "model_final.pt", held_out)
-        metadata, parent = (derived_bundle.read_config(self.parent, name) for name in ("metadata", "inference"))
+        metadata, parent = (read_config(self.parent, name) for name in ("metadata", "inference"))
         origin = {"bundle": parent["bundle_name"], "version": metadata["version"], "weights_sha256": digest([initial])}
         trials = {key: Trial(before[key], after[key]) for key in before}
         made = Finetuning(
@@ -91,9 +91,11 @@ class Finetuner:
         return made
 
     def _refuse_the_impossible(self) -> None:
-        if "crops" not in derived_bundle.read_config(self.parent, "train"):
+        refuse_0_3(self.parent)
+        if "crops" not in read_config(self.parent, "train"):
             raise InputError(f"{self.parent.name} does not learn from labelled slices. See its model card.")
-        if self.target.name in bundle_names() or not re.fullmatch(r"\w[\w.\-]*", self.target.name):
+        name = self.target.name
+        if name in (*bundle_names(), *RENAMED_BUNDLES) or not re.fullmatch(r"\w[\w.\-]*", name):
             raise InputError("The folder names the new bundle. Use letters, digits, _ and -, and no installed name.")
         if self.target.exists() and (self.target.is_file() or any(self.target.iterdir())):
             raise InputError(f"{self.target} exists. Remove it, or choose another folder.")

@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 import numpy as np
+from nibabel.affines import voxel_sizes
 
 from custom_components.anatomy.labels import LabelSet
+from custom_components.anatomy.roles import roundness
 from custom_components.common.errors import InputError
 from custom_components.geometry.grids import as_stack
 from custom_components.io.datasets.cohorts import image_hash, known_patients, patient_of
@@ -17,6 +19,8 @@ from custom_components.transforms.load import read_label
 logger = logging.getLogger(__name__)
 # Every heart has these, so a label without one did not draw it. It may well have no scar.
 _IN_EVERY_HEART = ("lv", "myo", "rv")
+# The median is 0.64 for the RVs of ACDC and 0.73 for those of CHLA, and at least 0.96 for their LVs.
+_ROUND = 0.9
 
 
 def check_labels(cases: Sequence[Item], labels: LabelSet) -> list[Item]:
@@ -28,6 +32,7 @@ def check_labels(cases: Sequence[Item], labels: LabelSet) -> list[Item]:
     read = [_checked(case, labels) for case in cases if case["split"] != TEST]
     if not (kept := [case for case in read if case["stacks"]]):
         raise InputError("The labels are all empty.")
+    _refuse_a_round_rv(kept)
     stacks, filled = (sum(case[key] for case in kept) for key in ("stacks", "filled_stacks"))
     logger.info("Found %d labelled stacks in %d cases of %d patients.", stacks, len(kept), count_patients(kept))
     for labelled, count in Counter(case["labelled"] for case in kept).items():
@@ -61,15 +66,32 @@ def count_patients(cases: Sequence[Item]) -> int:
     return len(set(map(patient_of, cases)))
 
 
+def _refuse_a_round_rv(cases: Sequence[Item]) -> None:
+    """Without a wall, only its shape tells the LV. One RV can be round, but not most of a cohort's."""
+    by_default = [case for case in cases if case["label_coding"] == "acdc" and "mask_coding" not in case]
+    lv, rv = (
+        np.median([one["roundness"][key] for one in by_default if key in one["roundness"]] or [0])
+        for key in ("lv", "rv")
+    )
+    if rv > max(lv, _ROUND):
+        raise InputError(
+            "The value 1 stands for the RV, but in these labels it is as round as an LV. "
+            """Give label_coding as a map, such as "{'1': 'lv', '2': 'rv'}"."""
+        )
+
+
 def _checked(case: Item, labels: LabelSet) -> Item:
     try:
         scan = read_scan(case["image"])
-        mask = as_stack(read_label(case, scan, labels), scan.world_from_voxel)[0]
+        mask, world_from_stack = as_stack(read_label(case, scan, labels), scan.world_from_voxel)
     except InputError as error:
         raise InputError(f"{case['case']}: {error}") from None
     drawn = mask.max(axis=(0, 1)) > 0
     held = [key for key in labels.names if key not in _IN_EVERY_HEART or (mask == labels.value(key)).any()]
+    first, pixel_mm = mask[..., drawn.any(axis=0).argmax()], voxel_sizes(world_from_stack)[:2]
+    cavities = {key: first == labels.value(key) for key in ("lv", "rv")}
     return case | {
+        "roundness": {key: roundness(region, pixel_mm) for key, region in cavities.items() if region.any()},
         "labelled": case.get("labelled") or " ".join(held),
         "stacks": int(np.count_nonzero(drawn.any(axis=0))),
         "filled_stacks": int(np.count_nonzero(drawn[0] & drawn[-1])),

@@ -129,3 +129,9 @@ def test_mistakes_are_refused_before_any_file_is_written(tmp_path, name, setting
     with pytest.raises(InputError, match=words):
         finetune(save_patients(tmp_path / "in"), tmp_path / name, **settings)
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+@pytest.mark.parametrize("values", [[0, 2, 3, 1], [0, 2, 0, 1], [0, 0, 0, 1]], ids=["wall", "cavities", "lv alone"])
+def test_labels_that_call_the_lv_1_are_refused(tmp_path, values):
+    with pytest.raises(InputError, match="label_coding .*'1': 'lv', '2': 'rv'"):  # noqa: RUF043
+        finetune(save_patients(tmp_path / "in", np.uint8(values)[MASK]), tmp_path / "ours")

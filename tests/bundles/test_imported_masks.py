@@ -70,7 +70,9 @@ def test_experts_masks_give_the_numbers_that_they_give_as_corrections(tmp_path, 
     for folder, images in (("alone", {}), ("with_images", {"images": source})):
         rows = command("measure", source, tmp_path / folder, **images).rows
         assert {tuple(map(row.get, OF_THE_MASK)) for row in rows.values()} == {("imported", "imported", "")}
-        blank = dict.fromkeys(OF_THE_MASK)
+        of_the_image = [key for key in corrected.rows["cine"] if not images and ("papillary" in key or "_blood" in key)]
+        assert not any(row.get(key) for row in rows.values() for key in of_the_image)
+        blank = dict.fromkeys([*OF_THE_MASK, *of_the_image])
         assert {k: row | blank for k, row in rows.items()} == {k: row | blank for k, row in corrected.rows.items()}
 
 

@@ -1,10 +1,11 @@
 import json
+import re
 from collections import Counter
 
 import numpy as np
 import pytest
 
-from custom_components import InputError, LoadImageStackd, find_labelled_cases
+from custom_components import InputError, LoadImageStackd, find_labelled_cases, find_masks
 from custom_components.geometry.grids import reorient
 from custom_components.io.formats.masks import read_reference
 from custom_components.io.formats.reading import read_scan
@@ -88,7 +89,9 @@ def test_a_patient_on_both_sides_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("values", "coding", "message"),
     [
-        ([0, 3, 2, 1], "mnms", "LV and RV are swapped. Set label_coding"),
+        ([0, 3, 2, 1], "mnms", "Set label_coding to mnms"),
+        ([0, 2, 3, 1], {"1": "lv", "2": "rv", "3": "myo"}, "label_coding to \"{'1': 'lv', '2': 'rv', '3': 'myo'}\""),
+        ([0, 1, 3, 2], {"1": "rv", "2": "lv", "3": "myo"}, "label_coding to \"{'1': 'rv', '2': 'lv', '3': 'myo'}\""),
         ([0, 600, 200, 500], "mscmrseg", r"\[200, 500, 600\], which the setting label_coding"),
         ([0, 9, 8, 7], {"9": 1, "8": 2, "7": 3}, "label_coding"),
     ],
@@ -127,3 +130,43 @@ def test_a_label_on_another_grid_is_named_in_training_and_in_no_table(tmp_path, 
     assert "p3" not in str(error.value)
     with pytest.raises(InputError, match=r"p3_gt\.nii: .* is on another grid"):
         LoadImageStackd()({"scan": SCAN, "label": path})
+
+
+def test_a_label_whose_axes_have_other_signs_is_shown_beside_its_image(tmp_path):
+    image = read_scan(save_nifti(tmp_path / "image.nii", STILL.image(), np.diag([-1.5, -1.7, 10, 1])))
+    with pytest.raises(InputError) as error:
+        read_reference(save_nifti(tmp_path / "gt.nii", STILL.mask(), np.diag([1.5, 1.7, 10, 1])), image)
+    assert re.search(
+        r"differ in axis directions\. It has .*1.5 x 1.7 x 10 mm.* RAS.*image has .* LPS", str(error.value)
+    )
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        np.float32([0, 0.9882, 2.0235, 3.0118])[STILL.mask()],
+        np.uint8(STILL.mask() == range(4)),
+        np.float32(STILL.mask() == range(1, 4)),
+    ],
+    ids=["scaled", "one-hot", "one-hot without background"],
+)
+def test_scaled_and_one_hot_labels_are_read(tmp_path, stored):
+    np.testing.assert_array_equal(read_reference(save_nifti(tmp_path / "gt.nii", stored, AFFINE), SCAN), STILL.mask())
+
+
+@pytest.mark.parametrize(
+    ("stored", "cause"),
+    [(np.float32([0, 1, 1.5, 3])[STILL.mask()], "interpolation"), (np.uint8(STILL.mask() == range(4)), "one-hot")],
+)
+def test_labels_that_cannot_be_read_without_their_image_name_the_cause(tmp_path, stored, cause):
+    path = save_nifti(tmp_path / "gt.nii", stored, AFFINE)
+    with pytest.raises(InputError, match=cause):
+        read_reference(path, read_scan(path))
+
+
+def test_only_the_final_labels_of_monai_labels_store_count(tmp_path):
+    touch(tmp_path, "a.nii", "b.nii", "labels/final/a.nii", "labels/original/a.nii", "labels/original/b.nii")
+    final = [tmp_path / "labels" / "final" / "a.nii"]
+    assert [case["label"] for case in find_labelled_cases(tmp_path)] == final
+    assert [case.image for case in find_masks(tmp_path).cases] == final
+    assert len(find_masks(tmp_path / "labels" / "original").cases) == 2

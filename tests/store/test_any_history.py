@@ -9,7 +9,7 @@ from unittest import mock
 
 import nibabel as nib
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
@@ -222,4 +222,5 @@ class History(RuleBasedStateMachine):
 
 
 TestHistory = History.TestCase
-TestHistory.settings = settings(max_examples=6, stateful_step_count=12)
+# Shrinking a failure would take five minutes, and twelve steps can be read as they are.
+TestHistory.settings = settings(max_examples=6, stateful_step_count=12, phases=[Phase.generate])

@@ -96,7 +96,8 @@ def _paired(root: Path) -> list[Item]:
     images: dict[str, list[Path]] = defaultdict(list)
     labels: list[Path] = []
     for path in filter(layouts.is_image, layouts.walk(root)):
-        (labels if layouts.is_mask(path, root) else images[layouts.pairing_key(path)]).append(path)
+        if not layouts.is_draft(path, root):
+            (labels if layouts.is_mask(path, root) else images[layouts.pairing_key(path)]).append(path)
     pairs = [(image, label) for label in labels if (image := _image_of(label, images[layouts.pairing_key(label)]))]
     items = []
     for same in group_by(pairs, itemgetter(0)):

@@ -42,6 +42,7 @@ def find_mask_files(root: Path, label_coding: Coding) -> list[MaskFile]:
     root = root.resolve()
     folder, files = root if root.is_dir() else root.parent, list(filter(layouts.is_image, layouts.walk(root)))
     files = [file for file in files if layouts.is_label(file, folder)] or files
+    files = [file for file in files if not layouts.is_draft(file, folder)]
     if found := _stored(root) or _plain(files, folder, label_coding):
         return found
     raise InputError(f"Found no mask in {root}.")

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from nibabel.affines import apply_affine
-from scipy import ndimage
+from nibabel.affines import apply_affine, voxel_sizes
+from nibabel.orientations import aff2axcodes
 
 from custom_components.anatomy.labels import LabelSet
+from custom_components.anatomy.roles import wall_and_cavity
 from custom_components.common.errors import InputError
-from custom_components.geometry.grids import as_stack, bounding_box, reorient
+from custom_components.geometry.grids import as_stack, reorient
 from custom_components.io.formats.nrrd_format import as_scan, load_nrrd
 from custom_components.io.formats.reading import explaining_damage, read_scan
 from custom_components.io.formats.scan import Scan
@@ -25,7 +26,7 @@ CODINGS = {
     "mscmrseg": {600: "rv", 200: "myo", 500: "lv"},
 }
 Coding = str | Mapping[Any, Any]
-_TOLERANCE_VOXELS = 0.2
+_TOLERANCE_VOXELS, _TOLERANCE_VALUE = 0.2, 0.05
 
 
 def read_reference(
@@ -39,12 +40,9 @@ def read_reference(
     labels = labels or LabelSet()
     with _about("label file"):
         label = read_scan(path)
-        mask = _on_grid(_recode(label.voxels, label_coding, labels), _affines(label), image)
-    if _rv_is_enclosed(as_stack(mask, image.world_from_voxel)[0], labels):
-        raise InputError(
-            "The RV label lies inside the myocardium, so LV and RV are swapped. "
-            f"Set label_coding to one of {', '.join(CODINGS)}, or to a map of values."
-        )
+        coding, values = _classes_by_value(label_coding, labels), _whole(label.voxels)
+        mask = _on_grid(_recode(_from_one_hot(values, image), coding, labels), _affines(label), image)
+    _check_anatomy(as_stack(mask, image.world_from_voxel)[0], coding, labels)
     return mask
 
 
@@ -66,9 +64,9 @@ def _read_mask(path: Path, image: Scan, labels: LabelSet) -> np.ndarray:
             label = as_scan(file) if file else read_scan(path)
     if file and segments is not None:
         return _on_grid(segments, [file.world_from_voxel], image, cropped=True)
-    values, num_classes = label.voxels.round(2), labels.num_classes
-    if (values.dtype.kind == "f" and (values % 1).any()) or values.min() < 0 or values.max() >= num_classes:
-        raise InputError(f"It holds values other than the labels 0 to {num_classes - 1}.")
+    values = _whole(label.voxels)
+    if values.min() < 0 or values.max() >= labels.num_classes:
+        raise InputError(f"It holds values other than the labels 0 to {labels.num_classes - 1}.")
     return _on_grid(values.astype(np.uint8), _affines(label), image)
 
 
@@ -80,19 +78,49 @@ def _about(what: str) -> Iterator[None]:
         raise InputError(f"The {what} cannot be used. {error}") from None
 
 
-def _recode(voxels: np.ndarray, label_coding: Coding, labels: LabelSet) -> np.ndarray:
+def _whole(voxels: np.ndarray) -> np.ndarray:
+    """A file that stores labels with a scale factor gives 0.9882 for 1."""
+    if voxels.dtype.kind != "f":
+        return voxels
+    whole = voxels.round()
+    if not (np.abs(voxels - whole) <= _TOLERANCE_VALUE).all():
+        raise InputError(
+            "It holds values other than whole numbers, as after smoothing or linear interpolation. "
+            "Resample labels by nearest neighbour."
+        )
+    return whole
+
+
+def _from_one_hot(values: np.ndarray, image: Scan) -> np.ndarray:
+    """A heart overlaps itself from frame to frame, and the channels of one-hot labels never do."""
+    if values.shape[3] == 1 or values.min() != 0 or values.max() != 1:
+        return values
+    held = values.sum(axis=3, keepdims=True)
+    if held.max() > 1 or np.count_nonzero(values.any(axis=(0, 1, 2))) < 2:
+        return values
+    if image.voxels.shape[3] > 1:
+        raise InputError("It is one-hot, with a channel for each class. Save it with one value for each class.")
+    has_background = held.all()
+    return (values.argmax(axis=3, keepdims=True) + (0 if has_background else 1)) * (held > 0)
+
+
+def _classes_by_value(label_coding: Coding, labels: LabelSet) -> dict[int, int]:
     coding = CODINGS.get(label_coding.lower()) if isinstance(label_coding, str) else label_coding
-    if coding is None:
-        raise InputError(f"label_coding is {label_coding!r}; use one of {', '.join(CODINGS)}, or a map of values.")
-    values = voxels.round(2) if voxels.dtype.kind == "f" else voxels
+    if not isinstance(coding, Mapping) or not all(str(stored).lstrip("-").isdecimal() for stored in coding):
+        raise InputError(
+            f"label_coding is {label_coding!r}; use one of {', '.join(CODINGS)}, or a map from values to classes."
+        )
+    return {int(stored): int(to) if str(to).isdecimal() else labels.nearest(to) for stored, to in coding.items()}
+
+
+def _recode(values: np.ndarray, coding: dict[int, int], labels: LabelSet) -> np.ndarray:
     mask, known = np.zeros_like(values, dtype=np.uint8), values == 0
-    for stored, target in coding.items():
-        where = values == int(stored)
-        value = labels.nearest(target) if isinstance(target, str) and not target.isdecimal() else int(target)
-        if where.any() and not 0 <= value < labels.num_classes:
-            raise InputError(f"label_coding maps {stored} to {target}, which is no class. Check num_classes.")
-        mask[where] = value
-        known |= where
+    for stored, value in coding.items():
+        if (where := values == stored).any():
+            if value >= labels.num_classes:
+                raise InputError(f"label_coding maps {stored} to no class. The classes are {', '.join(labels.names)}.")
+            mask[where] = value
+            known |= where
     if not known.all():
         unknown = np.unique(values[~known])[:5].tolist()
         raise InputError(f"It holds the label values {unknown}, which the setting label_coding does not map.")
@@ -122,7 +150,21 @@ def _on_grid(mask: np.ndarray, affines: list[np.ndarray], image: Scan, *, croppe
             return np.asfortranarray(turned)
         if cropped:
             return _pasted(turned, start, shape)
-    raise InputError("It is on another grid than its image: shape, spacing or position differ.")
+    own, wanted = _grid(mask.shape, affines[:2][-1]), _grid(shape, image.world_from_voxel)
+    differing = " and ".join(key for key in own if own[key] != wanted[key]) or "tilt"
+    first, second = (", ".join(f"{key} {text}" for key, text in grid.items()) for grid in (own, wanted))
+    raise InputError(
+        f"It is on another grid than its image: they differ in {differing}. It has {first}. The image has {second}."
+    )
+
+
+def _grid(shape: tuple[int, ...], world_from_voxel: np.ndarray) -> dict[str, str]:
+    return {
+        "shape": " x ".join(map(str, shape[:3])),
+        "spacing": " x ".join(f"{side:.4g}" for side in voxel_sizes(world_from_voxel)) + " mm",
+        "axis directions": "".join(code or "?" for code in aff2axcodes(world_from_voxel)),
+        "origin": f"({', '.join(f'{place:z.1f}' for place in world_from_voxel[:3, 3])}) mm",
+    }
 
 
 def _aligned(mask: np.ndarray, image_from_mask: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
@@ -148,12 +190,19 @@ def _pasted(crop: np.ndarray, start: np.ndarray, shape: tuple[int, ...]) -> np.n
     return whole
 
 
-def _rv_is_enclosed(stack: np.ndarray, labels: LabelSet) -> bool:
-    box = bounding_box(stack)
-    if box is None:
-        return False
-    crop = stack[box]
-    enclosed = crop[
-        ndimage.binary_fill_holes(crop == labels.myo, ndimage.generate_binary_structure(2, 1)[..., None, None])
-    ]
-    return bool((enclosed == labels.rv).sum() > max((enclosed == labels.lv).sum(), (crop == labels.rv).sum() / 2))
+def _check_anatomy(frames: np.ndarray, coding: dict[int, int], labels: LabelSet) -> None:
+    """Raise if the first drawn frame of (X, Y, Z, frames) has rings, but not of wall around the LV."""
+    stack = next((frame for frame in np.moveaxis(frames, 3, 0) if frame.any()), frames[..., 0])
+    names = {labels.myo: "myo", labels.lv: "lv", labels.rv: "rv"}
+    found = wall_and_cavity(stack, list(names)) if len(names) == 3 else None
+    if found in (None, (labels.myo, labels.lv)):
+        return
+    true = dict.fromkeys(names, "rv") | dict(zip(found or (), ("myo", "lv"), strict=True))
+    fitting = {
+        old: true.get(new) or labels.names[new - 1] for old, new in coding.items() if new and (stack == new).any()
+    }
+    named = next((name for name, known in CODINGS.items() if fitting.items() <= known.items()), None)
+    raise InputError(
+        "The labels do not fit the anatomy, in which the wall is a ring around the LV. "
+        f"Set label_coding to {named or repr(str({str(old): name for old, name in fitting.items()}))}, which fits it."
+    )

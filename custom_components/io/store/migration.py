@@ -5,7 +5,6 @@ from typing import Any
 
 _KEPT = ("input_sha256", "bundle", "weights_sha256", "settings", "mask_sha256", "confidence", "long_axis")
 _NOT_VALUES = ("case", "status", "message", "pair", "pictures", "curves_ml")
-RENAMED_BUNDLES = {"bayeseg_scar": "lge_scar"}
 
 
 def from_format_1(old: dict[str, Any]) -> dict[str, Any]:

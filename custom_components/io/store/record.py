@@ -9,7 +9,8 @@ from custom_components.anatomy.flags import Flag
 from custom_components.anatomy.labels import LabelSet
 from custom_components.anatomy.views import SHORT_AXIS
 from custom_components.common.errors import InputError
-from custom_components.io.store.migration import RENAMED_BUNDLES, from_format_1, from_format_2
+from custom_components.io.sharing import RENAMED_BUNDLES
+from custom_components.io.store.migration import from_format_1, from_format_2
 from custom_components.io.studies.description import Details
 
 RECORD_FORMAT = 3

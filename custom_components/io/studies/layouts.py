@@ -100,6 +100,13 @@ def is_mask(path: Path, root: Path) -> bool:
     return bool(_SURE_LABEL.search(stem(path))) or holds_labels(path, named_so=is_label(path, root))
 
 
+def is_draft(path: Path, root: Path) -> bool:
+    """Tell the masks of MONAI Label that nobody submitted: any beside ``labels/final``, and ``labels/original``."""
+    tag = path.parent
+    in_store = tag != root and tag.parent.name == "labels" and tag.name != "final"
+    return in_store and (tag.name == "original" or tag.with_name("final").is_dir())
+
+
 def is_emidec_label(path: Path) -> bool:
     """Tell a label of EMIDEC's download, such as ``Case_P001/Contours/Case_P001.nii.gz``."""
     return path.parent.name.lower() == "contours" and bool(re.fullmatch(r"case_[np]\d+", stem(path), re.IGNORECASE))
