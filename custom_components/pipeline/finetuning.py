@@ -25,7 +25,7 @@ from custom_components.networks.weights import load_weights
 from custom_components.pipeline import derived_bundle
 from custom_components.pipeline.bundles import BundleSet, load_config, plain_errors
 from custom_components.reports.model_card import Finetuning, Summary, Trial
-from custom_components.training.checked_cases import check_labels, count_patients, hold_out
+from custom_components.training.checked_cases import check_labels, count_patients, hold_out, of_view
 from custom_components.training.checkpoints import TrainingFinishedError
 
 logger = logging.getLogger(__name__)
@@ -56,9 +56,10 @@ class Finetuner:
 
     def run(self) -> Finetuning:
         """Do all that, going on from where an earlier call was stopped."""
+        metadata, parent = (read_config(self.parent, name) for name in ("metadata", "inference"))
         with plain_errors():
             part = self._config({}).parser.get_parsed_content
-            cases = check_labels(part("cases"), part("labels"))
+            cases = check_labels(of_view(part("cases"), parent["series_view"]), part("labels"))
             cases = hold_out(cases, part("folds"), part("fold"), derived_bundle.images_trained_on(self.parent))
             training, held_out = ([one for one in cases if one["split"] == split] for split in (TRAINING, VALIDATION))
             logger.info("Patients: %d train, %d held out.", count_patients(training), count_patients(held_out))
@@ -71,7 +72,6 @@ class Finetuner:
             before = self._scores("before", self.start, held_out)
             recipe = self._train(training, held_out)
             after = self._scores("after", weights := self.folder / "model_final.pt", held_out)
-        metadata, parent = (read_config(self.parent, name) for name in ("metadata", "inference"))
         origin = {"bundle": parent["bundle_name"], "version": metadata["version"], "weights_sha256": digest([initial])}
         trials = {key: Trial(before[key], after[key]) for key in before}
         made = Finetuning(

@@ -46,14 +46,22 @@ def check_labels(cases: Sequence[Item], labels: LabelSet) -> list[Item]:
     return kept
 
 
+def of_view(cases: Sequence[Item], view: str) -> list[Item]:
+    """Of a reviewed folder with several kinds of scan, keep those that the bundle's ``series_view`` is for."""
+    kept = [case for case in cases if case.get("view", view) == view] or list(cases)
+    if len(kept) < len(cases):
+        logger.info("Left out %d cases that are not %s scans.", len(cases) - len(kept), view)
+    return kept
+
+
 def hold_out(cases: list[Item], folds: int, fold: int | None, trained_on: Collection[str]) -> list[Item]:
-    """Keep the data's own split if it leaves anybody to train on, but hold out nobody whose images the weights know.
+    """Keep the data's own split if it has both sides, but hold out nobody whose images the weights know.
 
     Args:
         fold: None holds nobody out.
         trained_on: see :func:`known_patients`.
     """
-    if fold is None or all(case["split"] == VALIDATION for case in cases):
+    if fold is None or len({case["split"] for case in cases}) == 1:
         cases = with_splits([case | {"split": TRAINING} for case in cases], None, folds, fold)
     cases = [case for case in cases if not (case.get("alone") and case["split"] == VALIDATION)]
     seen = {*trained_on, *(image_hash(case) for case in cases if case["split"] == TRAINING)}

@@ -8,9 +8,10 @@ import torch
 from custom_components import InputError, TrainingCheckpoints
 from custom_components.cli.main import run
 from tests.bundles.test_imported_masks import command, summary_of, with_thin_wall
+from tests.review.sessions import do, session_of
 from tests.support.command import segment
-from tests.support.files import save_nifti
-from tests.support.running import SAX, Result
+from tests.support.files import STILL, enhanced, save_nifti
+from tests.support.running import SAX, SCAR, Result
 from tests.support.store import TINY, everything_in
 
 QUICK = {"epochs": 2, "crop_size": 48}
@@ -135,3 +136,20 @@ def test_mistakes_are_refused_before_any_file_is_written(tmp_path, name, setting
 def test_labels_that_call_the_lv_1_are_refused(tmp_path, values):
     with pytest.raises(InputError, match="label_coding .*'1': 'lv', '2': 'rv'"):  # noqa: RUF043
         finetune(save_patients(tmp_path / "in", np.uint8(values)[MASK]), tmp_path / "ours")
+
+
+@pytest.mark.parametrize(("bundle", "taken", "figure"), [(SAX, "cine", "RV Dice"), (SCAR, "lge", "Scar error")])
+def test_each_bundle_learns_from_its_own_kind_of_scan_in_a_reviewed_folder(tmp_path, bundle, taken, figure):
+    for number in range(2):
+        for kind, image in (("cine", STILL.image()), ("lge", enhanced()[0])):
+            save_nifti(tmp_path / "in" / f"p{number}_{kind}.nii", np.roll(image, number, 0), STILL.world_from_voxel)
+    result = segment(tmp_path / "in", tmp_path / "out")
+    with session_of(result.folder) as session:
+        for case in result.rows:
+            do(session, case, "judge", verdict="accepted")
+    card = finetune(result.folder, tmp_path / "ours", bundle=bundle)
+    assert figure in card and "began as a network's masks" in " ".join(card.split())
+    used = {row["case"]: row["split"] for row in Result(tmp_path / "ours_run").table("frames.csv")}
+    assert used == {f"p0_{taken}": "training", f"p1_{taken}": "validation"}
+    row = segment(tmp_path / "in" / f"p1_{taken}.nii", tmp_path / "new", "--bundle", tmp_path / "ours").row
+    assert bool(row.get("scar_g")) == (bundle == SCAR)

@@ -13,7 +13,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
-from custom_components import find_cases
+from custom_components import PapillaryMuscles, find_cases
 from custom_components.io import files
 from custom_components.io.store.folder import OutputFolder
 from custom_components.pipeline.cohort import write_cohort
@@ -23,6 +23,7 @@ from tests.support.store import TINY, holds_mask, lv_ml, save_other_weights, sav
 
 NAMES = st.sampled_from(["a", "A/p", "B/p", "A/q_ED", "A/q_ES", "B/q_ED", "B/q_ES"])
 PICTURES = ["Overlay", "Bullseye", "PageImages"]
+OF_THE_IMAGE = tuple(column.key for column in PapillaryMuscles.columns)
 PICK = st.integers(0, 9)
 
 
@@ -31,6 +32,11 @@ def rows_by_content(result):
         json.loads(result.file(name, "record.json").read_text())["input_sha256"]: row
         for name, row in result.rows.items()
     }
+
+
+def of_the_mask(table):
+    """The folder does not know where a renamed or removed case's image is."""
+    return [{key: row[key] for key in row if not key.startswith(OF_THE_IMAGE)} for row in table]
 
 
 class Killed(BaseException):
@@ -99,7 +105,7 @@ class History(RuleBasedStateMachine):
             assert (row["mask"] == "corrected") == (mask is not None)
             assert mask is None or float(row["lv_ml"]) == pytest.approx(lv_ml(mask), abs=0.01)
         assert all(holds_mask(self.out.folder, mask) for mask in self.made)
-        assert self.derived_afresh() == self.out.table()
+        assert of_the_mask(self.derived_afresh()) == of_the_mask(self.out.table())
 
     def derived_afresh(self):
         copy = shutil.copytree(self.out.folder, self.root / "copy")

@@ -11,6 +11,7 @@ from custom_components.io.formats.masks import read_mask
 from custom_components.io.store.case_folder import MODEL, CaseFolder
 from custom_components.io.store.record import ACCEPTED, REJECTED, Record, Review
 from custom_components.io.store.scans import find_image, stored_scan
+from custom_components.io.studies.kinds import LATE_ENHANCEMENT_VIEW
 from custom_components.io.studies.layouts import patient_of
 
 logger = logging.getLogger(__name__)
@@ -71,6 +72,7 @@ def _item(stored: CaseFolder, record: Record) -> dict[str, Any] | None:
         "label": mask.file,
         **({"scar": max(scars, key=lambda file: file.stat().st_mtime_ns)} if scars else {}),
         "frames": sorted(frames),
+        "view": LATE_ENHANCEMENT_VIEW if record.scar_sha256 else record.view,
         "mask_coding": {structure.value: structure.key for structure in labels},
         "patient": details.columns.get("patient") or details.pair or patient_of(stored.name),
         "group": details.group or details.columns.get("group", ""),

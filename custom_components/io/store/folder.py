@@ -4,7 +4,7 @@ import errno
 import json
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -80,17 +80,13 @@ class OutputFolder:
             with writing(table), table.open("ab"):
                 pass
 
-    @contextmanager
-    def cohort_lock(self) -> Iterator[None]:
+    def cohort_lock(self) -> AbstractContextManager[None]:
         """Held while cases are named or the tables derived. Take it before :meth:`mask_lock`, never after."""
-        with self._lock(".cohort.lock"):
-            yield
+        return self._lock(".cohort.lock")
 
-    @contextmanager
-    def mask_lock(self) -> Iterator[None]:
+    def mask_lock(self) -> AbstractContextManager[None]:
         """Held, briefly, while a mask, a review or a record is read and then replaced."""
-        with self._lock(".masks.lock"):
-            yield
+        return self._lock(".masks.lock")
 
     def state(self) -> FolderState:
         """Read it. To change it, hold the cohort's lock."""
