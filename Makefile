@@ -5,7 +5,7 @@ OUTPUT ?= output/demo
 PAGES := custom_components/reports/assets custom_components/review/assets
 NODE_BIN := tools/js/node_modules/.bin
 
-.PHONY: demo test pytest lint lint-pages benchmark
+.PHONY: demo test quick pytest lint lint-pages benchmark pins docs pictures
 
 demo: .venv/.runtime
 	$(BIN)/python -m custom_components $(if $(INPUT),segment "$(INPUT)",demo --output) "$(OUTPUT)"
@@ -15,6 +15,15 @@ test: .venv/.test
 
 pytest: .venv/.test
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile -q
+
+pins: .venv/.test
+	$(BIN)/python -m tests.bundles.pins
+
+docs: .venv/.test
+	$(BIN)/python tools/api_reference.py
+
+pictures: .venv/.test
+	$(BIN)/python -m tools.pictures
 
 benchmark: .venv/.test
 	$(BIN)/python -m tests.benchmarks.speed "$(ACDC)" "$(CINE)"

@@ -1,5 +1,6 @@
 from .anatomy.flags import Doubt, Flag
 from .anatomy.labels import LabelSet
+from .anatomy.lifelike import LifelikePhantom
 from .anatomy.phantom import Phantom
 from .anatomy.scar import without_scar_classes
 from .anatomy.views import View

@@ -21,7 +21,7 @@ _BASE_MM = -45.0
 _BLOOD, _TRABECULAE, _MUSCLE, _FAT, _EPICARDIAL_FAT, _LIVER, _LUNG = 760, 520, 200, 950, 700, 290, 45
 
 
-class _Sizes(NamedTuple):
+class Sizes(NamedTuple):
     """Radii in the base plane, lengths from it, and the distance between the ventricles' axes, in mm."""
 
     lv_radius: float
@@ -70,8 +70,8 @@ class Phantom:
         s = self._sizes(frame)
 
         def rv_area_mm2(depth_mm: float) -> float:
-            taper, outer = (float(_taper(np.array(depth_mm), mm)) for mm in (s.rv_length, s.outer_length))
-            return _crescent_area(s.rv_radius * taper, s.outer_radius * outer, s.rv_offset * outer)
+            inner, outer = (float(taper(np.array(depth_mm), mm)) for mm in (s.rv_length, s.outer_length))
+            return _crescent_area(s.rv_radius * inner, s.outer_radius * outer, s.rv_offset * outer)
 
         lv = 2 / 3 * math.pi * s.lv_radius**2 * s.lv_length
         wall = 2 / 3 * math.pi * s.outer_radius**2 * s.outer_length - lv
@@ -92,12 +92,12 @@ class Phantom:
             frames.append(np.abs(tissues + random.normal(0, 12, self.shape)))
         return np.stack(frames, axis=-1).astype(np.int16)
 
-    def _sizes(self, frame: int) -> _Sizes:
+    def _sizes(self, frame: int) -> Sizes:
         phase = frame / self.frames
         turn = phase / _END_SYSTOLE if phase < _END_SYSTOLE else 1 + (phase - _END_SYSTOLE) / (1 - _END_SYSTOLE)
         squeeze = (1 - math.cos(math.pi * turn)) / 2
         diastole, systole = np.array([[28, 80, 36, 84, 33, 77, 30], [19, 77, 31, 84, 26, 72, 24]])
-        return _Sizes(*(self.scale * (diastole + squeeze * (systole - diastole))))
+        return Sizes(*(self.scale * (diastole + squeeze * (systole - diastole))))
 
     def _points_mm(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Give x and y from the LV's axis, and the depth below the base plane, which lies between two slices."""
@@ -113,23 +113,23 @@ class Phantom:
     def _labels(self, frame: int) -> np.ndarray:
         x, y, depth = self._points_mm()
         s = self._sizes(frame)
-        radius, outer = np.hypot(x, y), _taper(depth, s.outer_length)
-        lv = radius < s.lv_radius * _taper(depth, s.lv_length)
-        rv = np.hypot(x + s.rv_offset * outer, y) < s.rv_radius * _taper(depth, s.rv_length)
+        radius, outer = np.hypot(x, y), taper(depth, s.outer_length)
+        lv = radius < s.lv_radius * taper(depth, s.lv_length)
+        rv = np.hypot(x + s.rv_offset * outer, y) < s.rv_radius * taper(depth, s.rv_length)
         return np.select([lv, radius < s.outer_radius * outer, rv], [LV, MYO, RV]).astype(np.uint8)
 
     def _tissues(self, frame: int, chest: np.ndarray) -> np.ndarray:
         """Draw the heart into the chest. As in real labels, trabeculae and papillary muscles lie inside the cavity."""
         x, y, depth = self._points_mm()
         s, labels = self._sizes(frame), self._labels(frame)
-        cavity_mm = s.lv_radius * _taper(depth, s.lv_length)
+        cavity_mm = s.lv_radius * taper(depth, s.lv_length)
         papillary = np.hypot(x - 0.45 * cavity_mm, np.abs(y) - 0.5 * cavity_mm) < 0.15 * cavity_mm
         papillary &= np.abs(depth / s.lv_length - 0.5) < 0.25
         in_plane = ndimage.generate_binary_structure(2, 1)[..., None]
         blood = ndimage.binary_erosion((labels == LV) | (labels == RV), in_plane)
-        taper = _taper(depth, s.rv_length)
-        from_rv_mm = np.hypot(x + s.rv_offset * _taper(depth, s.outer_length), y) - s.rv_radius * taper
-        rv_wall, rv_fat = ((from_rv_mm < mm) & (taper > 0) for mm in (3, 7))
+        share = taper(depth, s.rv_length)
+        from_rv_mm = np.hypot(x + s.rv_offset * taper(depth, s.outer_length), y) - s.rv_radius * share
+        rv_wall, rv_fat = ((from_rv_mm < mm) & (share > 0) for mm in (3, 7))
         regions = [papillary | (labels == MYO), blood, labels > 0, rv_wall, rv_fat]
         return np.select(regions, [_MUSCLE, _BLOOD, _TRABECULAE, _MUSCLE, _EPICARDIAL_FAT], chest)
 
@@ -141,7 +141,7 @@ class Phantom:
         return np.select([body > 1, body > 0.92, body > 0.76, liver], [0, _FAT, _MUSCLE, _LIVER], _LUNG)
 
 
-def _taper(depth_mm: np.ndarray, length_mm: float) -> np.ndarray:
+def taper(depth_mm: np.ndarray, length_mm: float) -> np.ndarray:
     """Give a half ellipsoid's radius at a depth, as a share of its radius at the base."""
     return np.sqrt((1 - (depth_mm / length_mm) ** 2).clip(0)) * (depth_mm >= 0)
 

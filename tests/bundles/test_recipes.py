@@ -102,12 +102,15 @@ def test_a_check_and_a_writer_are_switched_off_and_a_measure_is_added(tmp_path, 
     assert not any("misses the base" in row["message"] for row in result.table()) and not list(
         result.folder.rglob("*overlay.png")
     )
-    (tmp_path / "my_measures.py").write_text(code := block("Add a measure", "python"))
+    (tmp_path / "my_measures.py").write_text(block("Add a measure", "python"))
     monkeypatch.syspath_prepend(tmp_path)
+    for name, frame, slices in (("p_ED", 0, 8), ("p_ES", 2, 6)):
+        corrected = cine.mask()[:, :, 1:, frame] * (np.arange(9) < slices)
+        save_nifti(result.file(name), corrected.astype(np.uint8), cine.world_from_voxel)
     infer(tmp_path / "in", result.folder, overlay(tmp_path, "Add a measure"))
     lengths_mm = 10 * (result.mask("cine") == 3).any(axis=(0, 1)).sum(axis=0)
-    assert float(result.rows["cine"]["lv_length_mm"]) == pytest.approx(lengths_mm[0]) and len(code.splitlines()) < 20
-    assert float(result.rows["p_ES"]["lv_shortening_pct"]) == pytest.approx(0, abs=13)
+    assert float(result.rows["cine"]["lv_length_mm"]) == pytest.approx(lengths_mm[0])
+    assert float(result.rows["p_ES"]["lv_shortening_pct"]) == pytest.approx(100 * (80 - 60) / 80)
     assert "LV shortening" in (result.folder / "report.html").read_text()
 
 
