@@ -163,7 +163,8 @@ def transmurality_errors(segment, folder, count):
             stored_as(one, wall.world_from_voxel, orientation) for one in (wall.mask()[..., 0], wall.scar(depths))
         )
         cases[f"wall{number}_lge"] = depths, {"seg.nii.gz": mask, "scar.nii.gz": scar}
-        save_nifti(folder / "in" / f"wall{number}_lge.nii", np.int16([40, 500, 60, 500])[mask] + 600.0 * scar, affine)
+        image = np.int16([40, 500, 60, 500])[mask] + 600.0 * scar + random.normal(0, 5, mask.shape)
+        save_nifti(folder / "in" / f"wall{number}_lge.nii", image, affine)
     result = segment(folder / "in", folder / "out", "--mirrors", 0)
     for name, (_, files) in cases.items():
         for suffix, voxels in files.items():
