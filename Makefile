@@ -1,8 +1,10 @@
 PYTHON ?= python3
+PYTHON_VERSION := $(shell cat .python-version)
 BIN := .venv/bin
 OUTPUT ?= output/demo
 
 PAGES := custom_components/reports/assets custom_components/review/assets
+QUICK := tests/geometry
 NODE_BIN := tools/js/node_modules/.bin
 
 .PHONY: demo test quick pytest lint lint-pages benchmark pins docs pictures
@@ -16,11 +18,15 @@ test: .venv/.test
 pytest: .venv/.test
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile -q
 
+quick: .venv/.test
+	$(BIN)/ruff check .
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q $(QUICK)
+
 pins: .venv/.test
 	$(BIN)/python -m tests.bundles.pins
 
 docs: .venv/.test
-	$(BIN)/python tools/api_reference.py
+	$(BIN)/python -m tools.api_reference
 
 pictures: .venv/.test
 	$(BIN)/python -m tools.pictures
@@ -35,7 +41,7 @@ lint: .venv/.test lint-pages
 
 ifeq ($(shell command -v npm),)
 lint-pages:
-	@echo "Skipped the linter, formatter and type check of the pages' JavaScript: they need Node.js and npm."
+	@echo "Skipped the linter, formatter and type check of the pages' JavaScript: they need Node.js 26."
 else
 lint-pages: $(NODE_BIN)/tsc
 	$(NODE_BIN)/biome ci --colors off --error-on-warnings --config-path tools/js $(PAGES)
@@ -46,12 +52,17 @@ $(NODE_BIN)/tsc: tools/js/package-lock.json
 	cd tools/js && npm ci
 	touch $@
 
-.venv/.runtime: setup.cfg constraints.txt
-	$(PYTHON) -m venv .venv
+# An environment that another version of Python made is replaced.
+$(BIN)/python$(PYTHON_VERSION):
+	@$(PYTHON) -V 2>/dev/null | grep -qF " $(PYTHON_VERSION)." || { \
+		echo "This needs Python $(PYTHON_VERSION), and $(PYTHON) is another. Install it, then add PYTHON=python$(PYTHON_VERSION) to the command."; \
+		exit 1; }
+	$(PYTHON) -m venv --clear .venv
+
+.venv/.runtime: setup.cfg constraints.txt | $(BIN)/python$(PYTHON_VERSION)
 	$(BIN)/python -m pip install -q -c constraints.txt -e .
 	touch $@
 
-.venv/.test: setup.cfg constraints.txt
-	$(PYTHON) -m venv .venv
+.venv/.test: setup.cfg constraints.txt | $(BIN)/python$(PYTHON_VERSION)
 	$(BIN)/python -m pip install -q -c constraints.txt -e ".[test]"
 	touch .venv/.runtime $@
