@@ -53,9 +53,9 @@ class Regions:
         peak = np.array([np.percentile(own, _PEAK_PERCENTILE) if own.size else np.inf for own in infarcts])
         return cls(image, wall, guide, remote, mean, deviation, peak)
 
-    def by_fwhm(self) -> np.ndarray:
-        """Give the scar that lies over halfway from the remote wall to the infarct's peak."""
-        return self._above((self.mean + self.peak) / 2)
+    def by_fwhm(self, share: float = 0.5) -> np.ndarray:
+        """Give the scar that lies over halfway, or another ``share``, from the remote wall to the infarct's peak."""
+        return self._above(self.mean + share * (self.peak - self.mean))
 
     def by_deviations(self, deviations: int) -> np.ndarray:
         """Give the scar that lies this many standard deviations above the remote wall."""

@@ -13,7 +13,8 @@ from custom_components.anatomy.scar import SCAR_LABELS
 from custom_components.anatomy.views import AXIAL
 from custom_components.common import grouping
 from custom_components.io.store.record import Values
-from custom_components.measures.base import Column
+from custom_components.measures.base import Column, reasons
+from custom_components.measures.wall import directions_of
 from custom_components.reports.agreement import readings_of, title_of
 from custom_components.reports.evaluation import TestSet
 from custom_components.reports.page_columns import arranged, in_words
@@ -74,7 +75,7 @@ def subject_content(subject: Subject, columns: Sequence[Column]) -> dict[str, An
         "lapsed": any(row.lapsed for row in subject.rows),
         "flags": _flags(subject, columns),
         **_agreement(subject),
-        "listed": subject.listed(),
+        "listed": {name: text for name, text in subject.listed().items() if text},
         **{key: subject.values and getattr(subject.rows[0], key) for key in ("ranges", "outside_range", "no_range")},
         "rows": [row_content(row, columns) for row in subject.rows],
     }
@@ -83,14 +84,16 @@ def subject_content(subject: Subject, columns: Sequence[Column]) -> dict[str, An
 
 def row_content(row: Row, columns: Sequence[Column]) -> dict[str, Any]:
     """Give what is a case's own, and not its subject's."""
-    record = row.record
-    files = files_shown(row)
+    record, files, blanks = row.record, files_shown(row), reasons(row.values)
+    directions = directions_of(row.values) if row.values.get("sides_from") in ("manifest", "cine") else None
     content = {
         "id": address_of(row.name),
         "name": row.name.encode(errors="replace").decode(),
         "cause": in_words(row.message, columns) if row.failure or row.missing else None,
         "missing": bool(row.missing),
-        "notes": [in_words(note, columns) for note in row.notes],
+        "notes": [in_words(note, columns) for note in row.notes if note not in blanks],
+        "blanks": [in_words(note, columns) for note in row.notes if note in blanks],
+        "anterior": directions is not None and directions[1].any() and directions[1].round(2).tolist(),
         "values": row.pair and not row.partner and _cells(row.values, columns),
         "phase": row.phase,
         "corrected": row.values.get("mask") == "corrected",

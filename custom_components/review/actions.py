@@ -177,8 +177,8 @@ def _threshold(one: OpenCase, request: Request, done: Sequence[Step]) -> Step:
         if not (text.startswith(THRESHOLD) and one.name in patches and (difference := patches[one.name].scar)):
             break
         scar = difference.applied_to(scar)
-    wall, blood = heart.mask == one.labels.myo, heart.mask == one.labels.lv
-    heart.crop(draft.voxels)[...] = thresholded(heart.image, wall, blood, heart.crop(scar), share)
+    for frame in range(draft.frames):
+        heart.crop(draft.voxels)[..., frame] = thresholded(heart, scar, frame, share)
     return Step(f"{THRESHOLD} at {share:.0%}", {one.name: draft.patch()})
 
 
@@ -192,7 +192,10 @@ def _choose(one: OpenCase, request: Request) -> tuple[str, Patch]:
         raise InputError(f"Frame {frame} is {other}. Choose another {other} first.")
     review = one.review.pinned_to(one.record.result)
     chosen = replace(review, ed_frame=frame) if phase == "ED" else replace(review, es_frame=frame)
-    return f"Frame {frame} set as {phase}", Patch(review=None if chosen == review else chosen)
+    is_the_rvs_too = one.case.chosen_rv_phases[phase == "ES"] is None
+    return f"Frame {frame} set as {phase} of {'both ventricles' if is_the_rvs_too else 'the LV'}", Patch(
+        review=None if chosen == review else chosen
+    )
 
 
 def _judge(cases: Sequence[OpenCase], verdict: object) -> Step:

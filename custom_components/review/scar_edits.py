@@ -1,30 +1,31 @@
 """Redrawing scar from the image."""
 
-import numpy as np
-from scipy import ndimage
+from dataclasses import replace
 
-from custom_components.anatomy.scar import INFARCT, NO_REFLOW
+import numpy as np
+
+from custom_components.anatomy.heart import Heart
+from custom_components.anatomy.scar import INFARCT, without_specks
+from custom_components.anatomy.thresholds import Regions
 from custom_components.common.errors import InputError
 
-# The brightest pixel is noise.
-_PEAK_PERCENTILE = 98
-_IN_PLANE = ndimage.generate_binary_structure(2, 1)[..., None, None]
-_SMALLEST_PIXELS = 5
+_SMALLEST_ML = 0.2
 
 
-def thresholded(image: np.ndarray, wall: np.ndarray, blood: np.ndarray, scar: np.ndarray, share: float) -> np.ndarray:
-    """Give the scar that lies above a ``share`` of the way from the healthy wall to the brightest scar.
+def thresholded(heart: Heart, scar: np.ndarray, frame: int, share: float) -> np.ndarray:
+    """Give the (X, Y, Z) scar above a ``share`` of the way from each slice's remote wall to its infarct's peak.
 
-    Only bright parts that touch the present ``scar`` count, since the wall's edges are bright in every heart. Without
-    any, the blood stands in for its brightness. No-reflow is dark, and stays. All arrays are (X, Y, Z, frames).
+    One half gives the tables' FWHM. Only bright parts that touch the present ``scar``, which is on the file's grid,
+    count, since the wall's edges are bright in every heart. Without any infarct, the blood stands in for its peak.
     """
-    image, seeds = np.nan_to_num(image), wall & (scar > 0)
-    healthy, bright = wall & ~seeds, wall & (scar == INFARCT)
-    if not healthy.any() or not (bright.any() or blood.any()):
+    regions = Regions.of(heart, scar, frame)
+    if regions is None:
         raise InputError("There is no healthy wall to set a threshold by. Trace or paint the scar.")
-    low = np.median(image[healthy])
-    high = np.percentile(image[bright], _PEAK_PERCENTILE) if bright.any() else np.median(image[blood])
-    above = wall & (image > low + share * (high - low))
-    parts = ndimage.label(above, np.pad(_IN_PLANE, [(0, 0), (0, 0), (1, 1), (1, 1)]))[0]
-    kept = parts[seeds] if seeds.any() else np.flatnonzero(np.bincount(parts.ravel()) >= _SMALLEST_PIXELS)
-    return np.where(scar == NO_REFLOW, scar, np.uint8(INFARCT) * (above & np.isin(parts, kept)))
+    if not (regions.guide == INFARCT).any():
+        blood = heart.mask[..., frame] == heart.labels.lv
+        pools = (regions.image[..., z][blood[..., z]] for z in range(blood.shape[2]))
+        peak = np.array([np.median(pool) if pool.size else np.inf for pool in pools])
+        bright = regions.wall & (regions.image > regions.mean + share * (peak - regions.mean))
+        seeds = without_specks(bright, heart.pixel_area_mm2 * heart.slab_mm.mean() / 1000, _SMALLEST_ML)
+        regions = replace(regions, peak=peak, guide=np.maximum(regions.guide, seeds))
+    return regions.by_fwhm(share)

@@ -14,7 +14,6 @@ from custom_components.io.formats.dicom.pixels import read_dicom
 from custom_components.io.formats.dicom.stack import DicomStack
 from custom_components.io.formats.scan import Scan
 from custom_components.measures.case import Case
-from custom_components.writers.orientation import usual_view
 from custom_components.writers.sheets import Layer, image_window, upright
 
 _MOST_PLANES = 6
@@ -23,22 +22,32 @@ _MARGIN_MM, _TOWARDS_THE_BASE_MM = 50.0, 10.0
 _CROP_SHARE = 0.65
 # A plane that is nearer than this to the short axis crosses its slices nowhere in particular.
 _LEAST_SINE = 0.5
+_CUT_MM = 4.0
+# Its normal and its distance from the origin along that, its crop, and its place.
+Plane = tuple[np.ndarray, Layer, dict[str, Any]]
 
 
 def long_axes(case: Case, stacks: Sequence[DicomStack], quality: int) -> dict[str, Any] | None:
-    """Give the cines that pass through the heart, if any. The one most like a four-chamber view comes first."""
+    """Give the cines that pass through the heart, if any. Those most like a four- and a two-chamber view lead."""
     scan, heart = case.scan, case.heart
     if not (stacks and heart.mask.any()):
         return None
     world_from_stack = upright(scan.voxels, scan.world_from_voxel)[1]
     centre_mm, extent_mm = _place_of(heart)
-    planes = [_plane(one, world_from_stack, centre_mm, extent_mm) for one in _scans(stacks)]
-    right = world_from_stack[:3, :2] / heart.pixel_mm @ usual_view(case).screen_from_slice[0]
-    ordered = sorted((one for one in planes if one), key=lambda one: abs(one[0] @ right))
-    # The second is the one most like a two-chamber view.
-    ordered = [*ordered[:1], *ordered[:0:-1]][:_MOST_PLANES]
-    described = [{**layer.embedded(quality), **place} for _, layer, place in ordered]
+    planes = [plane for one in _scans(stacks) if (plane := _plane(one, world_from_stack, centre_mm, extent_mm))]
+    described = [{**layer.embedded(quality), **place} for _, layer, place in _in_order(planes, case)[:_MOST_PLANES]]
     return {"planes": described, "depths": _depths(scan, heart).round(4).tolist()} if described else None
+
+
+def _in_order(planes: Sequence[Plane], case: Case) -> list[Plane]:
+    """First comes the one that cuts most of both ventricles, and then those that cut most of the LV and least RV."""
+    heart = case.heart
+    ventricles = (heart.mask[..., case.ed_frame] == heart.labels.value(key) for key in ("lv", "rv"))
+    points_mm = [apply_affine(heart.world_from_voxel, np.argwhere(one)) for one in ventricles]
+    cuts = [[np.sum(np.abs(mm @ plane[0][:3] - plane[0][3]) < _CUT_MM) for mm in points_mm] for plane in planes]
+    four_chamber = max(range(len(planes)), key=lambda index: np.prod(cuts[index]), default=None)
+    order = sorted(range(len(planes)), key=lambda index: (index != four_chamber, cuts[index][1] - cuts[index][0]))
+    return [planes[index] for index in order]
 
 
 def _scans(stacks: Sequence[DicomStack]) -> Iterator[Scan]:
@@ -58,10 +67,8 @@ def _place_of(heart: Heart) -> tuple[np.ndarray, float]:
     return apply_affine(heart.world_from_voxel, middle), float(extent_mm)
 
 
-def _plane(
-    scan: Scan, world_from_stack: np.ndarray, centre_mm: np.ndarray, extent_mm: float
-) -> tuple[np.ndarray, Layer, dict[str, Any]] | None:
-    """Give a cine's normal, its crop and its place. On a page, pixel ``i`` reaches from ``i`` to ``i + 1``."""
+def _plane(scan: Scan, world_from_stack: np.ndarray, centre_mm: np.ndarray, extent_mm: float) -> Plane | None:
+    """Place a cine, unless it misses the heart. On a page, pixel ``i`` reaches from ``i`` to ``i + 1``."""
     pixel_mm = voxel_sizes(scan.world_from_voxel)[:2]
     normal, across = (np.cross(*world[:3, :2].T) for world in (scan.world_from_voxel, world_from_stack))
     normal, across = normal / np.linalg.norm(normal), across / np.linalg.norm(across)
@@ -76,7 +83,7 @@ def _plane(
     stack_from_pixel = np.linalg.solve(world_from_stack, scan.world_from_voxel)[:3, [0, 1, 3]]
     stack_from_pixel[:, 2] += [0.5, 0.5, 0] - stack_from_pixel[:, :2].sum(axis=1) / 2
     place = {"stack_from_pixel": stack_from_pixel.tolist(), "centre": (centre + 0.5).tolist(), "extent_mm": extent_mm}
-    return normal, layer, place
+    return np.append(normal, normal @ scan.world_from_voxel[:3, 3]), layer, place
 
 
 def _depths(scan: Scan, heart: Heart) -> np.ndarray:

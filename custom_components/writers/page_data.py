@@ -18,7 +18,7 @@ from custom_components.writers.base import File, Writer
 from custom_components.writers.long_axes import long_axes
 from custom_components.writers.packed_masks import packed_labels, packed_mask
 from custom_components.writers.reslice import resliced
-from custom_components.writers.sheets import Layer, case_window, map_window
+from custom_components.writers.sheets import Layer, case_window, image_window, map_window
 
 VIEW, CONTOURS, REFERENCE = "view.js", "contours.js", "contours_reference.js"
 RESLICE, LONG_AXES = "sax", "long_axes"
@@ -80,15 +80,17 @@ def read_page_data(path: Path) -> Any:
 def _layers(case: Case, reslice: Path) -> Iterator[tuple[str, Layer]]:
     """The image comes last, since its file says that all are written."""
     scan, heart = case.scan, case.heart
-    window = case_window(case)
-    image = Layer.of(scan.voxels, scan.world_from_voxel, window, heart.box)
+    image = Layer.of(scan.voxels, scan.world_from_voxel, case_window(case), heart.box)
     for name, patches in case.prediction.maps.items() if case.prediction else ():
         voxels = np.asarray(patches.on(heart.world_from_voxel, heart.mask.shape))
         in_file_order = voxels[:, :, :: -1 if heart.file_slices[0] else 1]
         yield f"view_{name}.js", replace(image, voxels=in_file_order, window=map_window(voxels))
     if reslice.exists():
         other = read_nifti(reslice)
-        yield f"view_{RESLICE}.js", Layer.of(other.voxels, other.world_from_voxel, window)
+        yield (
+            f"view_{RESLICE}.js",
+            Layer.of(other.voxels, other.world_from_voxel, image_window(heart.image, heart.mask)),
+        )
     yield VIEW, image
 
 

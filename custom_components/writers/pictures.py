@@ -21,7 +21,7 @@ from custom_components.measures.case import Case
 from custom_components.writers.base import File, Writer
 from custom_components.writers.lettering import lettering
 from custom_components.writers.orientation import usual_view
-from custom_components.writers.sheets import Window, case_window
+from custom_components.writers.sheets import case_window
 
 _TILE_PX = 160
 _COLUMNS = 6
@@ -41,13 +41,14 @@ class Overlay(Writer):
     def __call__(self, case: Case, file: File) -> None:
         heart, labels, view, window = case.heart, case.labels, usual_view(case), None
         if case.scar is not None:
-            window = case_window(case)
             heart, labels = heart.with_mask(join_scar(case.mask, case.scar, labels)), with_scar_classes(labels)
         slices = range(heart.mask.shape[2])
         if len(slices) > _LONG_STACK and (held := np.flatnonzero(heart.mask.any(axis=(0, 1, 3)))).size:
             slices = slices[max(held[0] - 2, 0) : held[-1] + 3]
         shown = list(slices[:: math.ceil(len(slices) / _MOST_SLICES)])
         columns = math.ceil(len(shown) / math.ceil(len(shown) / _COLUMNS))
+        if case.scar is not None and isinstance(each := case_window(case), np.ndarray):
+            window = each[:, np.take(heart.file_slices, shown), None, None].astype(np.float32)
         sheets = []
         for phase, frame in case.phases.items():
             mask = heart.mask[:, :, shown, frame]
@@ -97,15 +98,15 @@ class MapFigure(Writer):
 
 
 def _tiles(
-    heart: Heart, view: UsualView, image: np.ndarray, mask: np.ndarray, window: Window | None = None
+    heart: Heart, view: UsualView, image: np.ndarray, mask: np.ndarray, window: np.ndarray | None = None
 ) -> np.ndarray:
-    """Turn (X, Y, N) into (N, rows, columns) of palette indices, with square pixels."""
+    """Turn (X, Y, N) into (N, rows, columns) of palette indices, with square pixels. ``window`` is (2, N, 1, 1)."""
     extent_mm = np.abs(view.screen_from_slice @ (heart.pixel_mm * image.shape[:2]))[::-1]
     image, mask = view.turned(image), view.turned(mask)
     size = np.maximum(extent_mm / extent_mm.max() * _TILE_PX, 1).astype(int).tolist()
     planes = np.nan_to_num(np.ascontiguousarray(image.T, dtype=np.float32), posinf=0, neginf=0)
-    low, high = window or np.percentile(planes[:, ::4, ::4], (0.5, 99.5)).tolist()
-    scaled = torch.from_numpy((planes - low) * ((_GREYS - 1) / (high - low or 1)))
+    low, high = np.percentile(planes[:, ::4, ::4], (0.5, 99.5)).astype(np.float32) if window is None else window
+    scaled = torch.from_numpy((planes - low) * ((_GREYS - 1) / np.where(high > low, high - low, np.float32(1))))
     grey = resize(scaled[:, None], tuple(size))[:, 0].clamp_(0, _GREYS - 1).byte().numpy()
     rows, columns = (
         ((np.arange(new) + 0.5) * old / new).astype(int) for old, new in zip(planes.shape[1:], size, strict=True)

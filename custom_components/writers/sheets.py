@@ -20,10 +20,12 @@ _SAMPLED_FRAMES = 4
 _PERCENTILES = (0.5, 99.5)
 _HEADROOM = 1.1
 _NULLED_PERCENTILE = 25
-Window = tuple[float, float]
+_FEWEST_PIXELS = 30
+# Black and white, for all slices or for each in the file's order.
+Window = tuple[float, float] | np.ndarray
 
 
-def image_window(image: np.ndarray, mask: np.ndarray | None = None) -> Window:
+def image_window(image: np.ndarray, mask: np.ndarray | None = None) -> tuple[float, float]:
     """Reach from an image's darkest to a little past the heart's brightest. Fat near a coil would dim all else."""
     some = np.s_[::3, ::3, :, :: math.ceil(image.shape[3] / _SAMPLED_FRAMES)]
     sample = np.nan_to_num(image[some].astype(np.float32), posinf=0, neginf=0)
@@ -33,13 +35,27 @@ def image_window(image: np.ndarray, mask: np.ndarray | None = None) -> Window:
 
 
 def case_window(case: Case) -> Window:
-    """Give a case's :func:`image_window`. In late enhancement it starts at the healthy wall, which is then black."""
+    """Give a case's :func:`image_window`, or for late enhancement (2, Z) windows that make the healthy wall black.
+
+    Its slices are acquired one by one, while the contrast washes out, and so differ in brightness. One that holds too
+    little of the LV takes the window of the nearest that holds enough.
+    """
     heart = case.heart
-    low, high = image_window(heart.image, heart.mask)
-    if case.scar is not None and (healthy := (heart.mask == case.labels.myo) & (heart.crop(case.scar) == 0)).any():
-        wall = _percentile(np.nan_to_num(heart.image[healthy].astype(np.float32)), _NULLED_PERCENTILE)
-        low = wall if wall < high else low
-    return low, high
+    if case.scar is None:
+        return image_window(heart.image, heart.mask)
+    image = np.nan_to_num(heart.image.astype(np.float32), posinf=0, neginf=0)
+    healthy, blood = (heart.mask == case.labels.myo) & (heart.crop(case.scar) == 0), heart.mask == case.labels.lv
+    windows = {}
+    for z, in_file in enumerate(heart.file_slices):
+        wall, plane = healthy[:, :, z], image[:, :, z]
+        if min(wall.sum(), blood[:, :, z].sum()) >= _FEWEST_PIXELS:
+            low = _percentile(plane[wall], _NULLED_PERCENTILE)
+            if (high := _percentile(plane[heart.mask[:, :, z] > 0], _PERCENTILES[1])) > low:
+                windows[in_file] = low, low + _HEADROOM * (high - low)
+    if not windows:
+        return image_window(heart.image, heart.mask)
+    held = np.array(list(windows))
+    return np.transpose([windows[held[np.abs(held - z).argmin()]] for z in range(image.shape[2])])
 
 
 def map_window(voxels: np.ndarray) -> Window:
@@ -89,7 +105,7 @@ class Layer:
 
     def sheet(self, z: int, quality: int) -> bytes:
         """Encode one slice."""
-        low, high = self.window
+        low, high = self.window[:, z] if isinstance(self.window, np.ndarray) else self.window
         planes = self.voxels[:, :, z].T.astype(np.float32)
         planes -= low
         planes *= 255 / (high - low or 1)
@@ -110,7 +126,7 @@ class Layer:
             "pixel_mm": self.pixel_mm,
             "frames": self.voxels.shape[3],
             "columns": self.columns,
-            "window": self.window,
+            "window": [float(np.min(self.window[0])), float(np.max(self.window[1]))],
             "sheets": list(sheets),
         }
 

@@ -80,6 +80,18 @@ def test_without_orientation_the_rv_is_on_the_left_and_the_rest_is_said_to_be_un
         assert list(view.sides) == ["Sep", "", "Lat", ""] and "unknown" in view.note
 
 
+def test_the_page_follows_the_manifests_anterior_side_as_the_bullseye_does(tmp_path, page):
+    for seed, letter in enumerate("AP"):
+        save_nifti(tmp_path / "in" / f"{letter}.nii", TINY.image()[..., 0] + seed, np.diag([*TINY.spacing_mm, 1]))
+    (tmp_path / "list.csv").write_text("case,anterior\nA,A\nP,P\n")
+    result = infer(tmp_path / "in", tmp_path / "out", manifest=tmp_path / "list.csv")
+    # The phantom's lung lies towards the start of its second axis, which this header calls posterior.
+    for letter, step in (("P", 1), ("A", -1)):
+        show(page, (result.folder / "report.html").as_uri(), f"{letter}&slice=2")
+        assert page.locator("#panes .side").all_text_contents() == ["Sep", "Ant", "Lat", "Inf"]
+        assert_usual(pixels(page)[::step])
+
+
 def test_axial_slices_are_seen_from_the_feet():
     for order in ORDERS[::5]:
         voxels, affine = stored(AXIAL_STILL.mask(), AXIAL_STILL.world_from_voxel, order)

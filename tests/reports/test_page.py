@@ -226,13 +226,11 @@ def test_an_axial_case_shows_its_reslice_and_names_no_base(tmp_path, page):
     result = infer(tmp_path / "a.nii", tmp_path / "out", bundle=AXIAL)
     show(page, address(result), "a")
     assert "base" not in page.inner_text("#slices")
-    assert "thickest wall" in page.inner_text("#flags") and "_mm" not in page.inner_text("#flags")
+    assert "thickest wall" in page.inner_text("#measures") and "_mm" not in page.inner_text("#measures")
     assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="Letter"))) == 1
     page.click("text=Short-axis reslice")
     page.wait_for_selector("text=Back to the axial slices")
     loaded(page)
-    for _ in range(3):
-        page.keyboard.press("ArrowDown")
     lv, rv = contour(page, RED), contour(page, BLUE)
     assert np.ptp(lv[:, 0]) == pytest.approx(np.ptp(lv[:, 1]), rel=0.15) and rv[:, 0].mean() < lv[:, 0].min()
     assert pixels(page)[*lv.mean(axis=0).astype(int)[::-1], 0] > 150

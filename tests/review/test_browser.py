@@ -74,7 +74,7 @@ def test_the_eraser_and_the_brush_act_under_the_pointer(result, address, page):
 def test_an_edit_never_moves_ed_or_es(result, session, address, page):
     before = result.rows["cine"]
     show(page, address, f"cine&slice=3&pane=1&frames=0-{int(before['es_frame']) + 2}")
-    press(page, "r", says="RV removed")
+    press(page, "r", says=f"LV EF stays {float(before['lv_ef_pct']):.1f} %")
     press(page, "h", "a", "l", says="all frames")
     row = rows_of(result, session)["cine"]
     assert (row["ed_frame"], row["es_frame"]) == (before["ed_frame"], before["es_frame"])

@@ -1,14 +1,22 @@
 """Scar on the pages: outlined, listed, and corrected."""
 
+import io
 import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
+from custom_components import LabelSet
+from custom_components.anatomy.scar import split_scar
+from custom_components.geometry.grids import dice
+from custom_components.review.scar_edits import thresholded
+from custom_components.writers.sheets import Layer, case_window
 from tests.reports.pages import YELLOW, contour, measure, pixels, show
 from tests.review.readers import circle_of, draw, needs_browser, press, ring, rows_of
 from tests.review.sessions import do
+from tests.support.cases import case_of
 from tests.support.files import STILL, enhanced, save_nifti
 from tests.support.running import Result, infer
 from tests.support.store import correct
@@ -46,6 +54,19 @@ def test_both_pages_lead_with_the_scar_and_outline_it_on_a_black_wall(result, ad
         x, y = (centre - [corner["x"], corner["y"]]).astype(int)
         assert contour(page, YELLOW)[:, 0].mean() > x + radius / 2
         assert pixels(page)[y - int(1.15 * radius), x - 10 : x + 10, 0].mean() < 12
+
+
+def test_slices_of_unequal_brightness_look_alike_and_get_the_same_threshold():
+    image, labels = (part[..., None] for part in enhanced())
+    mask, scar = split_scar(labels, LabelSet())
+    even, uneven = (case_of(mask, own, scar=scar) for own in (image, image * np.linspace(0.4, 2, 10)[:, None]))
+    for z in (2, 5):
+        layers = (Layer.of(one.scan.voxels, STILL.world_from_voxel, case_window(one)) for one in (even, uneven))
+        first, second = (np.asarray(Image.open(io.BytesIO(layer.sheet(z, 95))), int) for layer in layers)
+        assert np.abs(first - second).mean() < 1 and first.max() > 200
+    for start in (scar, np.zeros_like(scar)):
+        first, second = (thresholded(one.heart, start, 0, 0.5) > 0 for one in (even, uneven))
+        assert dice(first, second) > 0.99 and dice(second, even.heart.crop(scar)[..., 0] > 0) > 0.8
 
 
 def test_no_scar_is_one_step_and_the_models_comes_back(result, session, address, page):

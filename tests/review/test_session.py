@@ -62,6 +62,15 @@ def test_edits_land_alike_however_the_file_orders_its_axes(tmp_path):
     np.testing.assert_array_equal(nib.apply_orientation(result.mask("a"), turn), result.mask("b"))
 
 
+def test_emptying_a_frame_moves_neither_ventricles_phases(result, session):
+    keys, before = ("ed_frame", "es_frame", "rv_ed_frame", "rv_es_frame", "rv_ef_pct"), result.rows["cine"]
+    frames = [int(before["rv_es_frame"]) + step for step in (2, 3)]
+    for z in (3, 4, 5):
+        take_out(session, "cine", z, frames, "rv")
+    session.tables.flush()
+    assert [result.rows["cine"][key] for key in keys] == [before[key] for key in keys]
+
+
 def test_putting_in_replaces_a_fragment_and_leaves_whole_frames():
     true = TINY.mask()
     mask, values = true.copy(), ventricle_values("lv", LabelSet())

@@ -111,6 +111,20 @@ def test_typing_never_edits(result, session, address, page):
     np.testing.assert_array_equal(result.mask("lone"), model)
 
 
+def test_a_note_that_is_begun_before_the_images_come_stays_a_note(result, session, address, page):
+    model, held = result.mask("lone"), []
+    page.route("**/case?*", lambda route: held.append(route))
+    with page.expect_request("**/case?*"):
+        page.goto(f"{address}#case=lone&slice=3")
+    page.keyboard.type("osmal")
+    held[0].continue_()
+    loaded(page)
+    page.keyboard.type("l rv\n")
+    press(page, says="Note saved")
+    assert rows_of(result, session)["lone"]["review_note"] == "small rv"
+    np.testing.assert_array_equal(result.mask("lone"), model)
+
+
 def test_a_pair_has_one_history_whatever_else_was_opened(result, address, page, monkeypatch):
     monkeypatch.setattr("custom_components.review.session._OPEN_CASES", 2)
     ed, es = result.mask("p_ED"), result.mask("p_ES")

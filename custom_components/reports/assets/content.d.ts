@@ -61,6 +61,10 @@ export interface Row {
   cause?: string;
   missing?: boolean;
   notes?: string[];
+  /** Why some measures have no value. */
+  blanks?: string[];
+  /** The direction of its anterior wall in RAS, where the manifest or the patient's cine told it. */
+  anterior?: number[];
   /** Its own numbers, if it is half of a pair that gives none. */
   values?: Values;
   phase?: "ED" | "ES";

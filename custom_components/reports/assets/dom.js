@@ -140,6 +140,11 @@ export function formatted(value, digits = 1) {
   return typeof value === "number" ? value.toFixed(digits) : (value ?? "");
 }
 
+/** @param {string} key of a structure. */
+export function shortName(key) {
+  return key === "myo" ? "Wall" : key.toUpperCase();
+}
+
 /** @param {Column} column */
 export function titled(column) {
   return [column.title, column.unit && h("small", {}, ` ${column.unit}`)];

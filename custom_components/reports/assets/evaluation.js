@@ -1,6 +1,6 @@
 // How a test set agrees with its references: its measures, its scores and its plots.
 
-import { counted, formatted, h, titled } from "./dom.js";
+import { counted, formatted, h, shortName, titled } from "./dom.js";
 import { picture } from "./pictures.js";
 
 /** @import { App } from "./app.js" */
@@ -41,6 +41,15 @@ function caseLink(app, name, value) {
   return [" ", h("a", { href: app.addressOf({ case: name }) }, `${app.cohort.find(name)?.name ?? name} (${value})`)];
 }
 
+/**
+ * A test set is named only where there are several.
+ * @param {App} app
+ * @param {string} name
+ */
+function agreementTitle(app, name) {
+  return `Agreement with the reference${app.cohort.content.evaluation.length > 1 ? ` (${name})` : ""}`;
+}
+
 /** @param {TestSet["summary"]} summary */
 function scarScores({ scar }) {
   if (!scar) return null;
@@ -58,7 +67,7 @@ function scarScores({ scar }) {
  */
 export function agreementOf(app) {
   const sets = app.cohort.content.evaluation.map(({ name, summary, structures, agreement }) => {
-    const dice = structures.map((key) => `${key.toUpperCase()} ${formatted(summary[key].dice, 3)}`).join(", ");
+    const dice = structures.map((key) => `${shortName(key)} ${formatted(summary[key].dice, 3)}`).join(", ");
     const ef = agreement.find((one) => one.key === "lv_ef_pct");
     const limits = ef?.lower_limit == null ? "" : `, 95% limits ${signed(ef.lower_limit)} to ${signed(ef.upper_limit)}`;
     const differs =
@@ -66,14 +75,7 @@ export function agreementOf(app) {
       ` LV EF: mean absolute error ${formatted(ef.mean_absolute_error)} points, bias ${signed(ef.bias)}${limits}.`;
     const worst = ef?.worst.map(([own, points]) => caseLink(app, own, signed(points)));
     return [
-      h(
-        "p",
-        {},
-        h("strong", {}, `Agreement with the reference (${name}):`),
-        ` Dice ${dice}.`,
-        differs,
-        scarScores(summary),
-      ),
+      h("p", {}, h("strong", {}, `${agreementTitle(app, name)}:`), ` Dice ${dice}.`, differs, scarScores(summary)),
       worst && h("p", {}, "Largest LV EF errors:", worst),
     ];
   });
@@ -136,18 +138,18 @@ function agreementTable(app, agreement) {
  * @param {TestSet} set
  */
 export function evaluationOf(app, { name, summary, structures, plots, agreement }) {
-  const about = `${counted(summary.cases, "case")}. ${ABOUT_AGREEMENT}`;
+  const about = `${counted(summary.cases, "mask")}. ${ABOUT_AGREEMENT}`;
   /** @param {string} key */
   const scores = (key) => SCORES.map((score) => formatted(summary[key][score.key], score.digits));
   return h(
     "section",
     { class: "evaluation" },
-    h("div", {}, h("h2", {}, `Agreement with the reference (${name})`), h("p", { class: "quiet" }, about)),
+    h("div", {}, h("h2", {}, agreementTitle(app, name)), h("p", { class: "quiet" }, about)),
     summary.scar && h("p", {}, scarScores(summary)),
     agreementTable(app, agreement),
     scoreTable(
       SCORES.map(titled),
-      structures.map((key) => [key.toUpperCase(), scores(key)]),
+      structures.map((key) => [shortName(key), scores(key)]),
     ),
     h(
       "div",

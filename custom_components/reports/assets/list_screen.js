@@ -122,8 +122,9 @@ export class ListScreen {
         this.change({ [key]: isOn ? "" : word });
         if (!event.detail) focusOn(this.tally, `#${id}`);
       };
+      const label = /(cine|pair|stack)$/.test(word) ? counted(count, word) : `${count} ${STATUS_WORDS[word] ?? word}`;
       const attributes = { id, class: key === "only" && word, "aria-pressed": String(isOn) };
-      return (count > 0 || isOn) && button(`${count} ${STATUS_WORDS[word] ?? word}`, null, toggle, attributes);
+      return (count > 0 || isOn) && button(label, null, toggle, attributes);
     };
     const marks = all.flatMap(marksOf);
     const byMark = [...WORST_FIRST, ...REVIEW_MARKS].map((word) => {

@@ -1,8 +1,13 @@
 // Labels, and the contours around them.
 
-import { pointOf, range, sum } from "./arithmetic.js";
+import { clamp, pointOf, range, sum } from "./arithmetic.js";
 
 /** @import { PackedLabels, PackedMask, Point } from "./content.js" */
+
+// Enough for the thumbnails, and for a slice that plays.
+const OUTLINES_KEPT = 600;
+const SMOOTHING_PASSES = 12;
+const LARGEST_SHIFT_PX = 0.45;
 
 /** @param {string} packed */
 async function inflated(packed) {
@@ -17,6 +22,8 @@ export class Mask {
    * @type {Mask | null}
    */
   scar = null;
+  /** @type {Map<string, Point[][]>} */
+  #traced = new Map();
 
   /** @param {PackedLabels & Partial<PackedMask>} content */
   static async of(content) {
@@ -97,6 +104,19 @@ export class Mask {
    * @param {number[]} values
    */
   outlines(z, frame, values) {
+    const key = [z, frame, values].join();
+    const loops = this.#traced.get(key) ?? this.#trace(z, frame, values);
+    if (this.#traced.size > OUTLINES_KEPT) this.#traced.clear();
+    this.#traced.set(key, loops);
+    return loops;
+  }
+
+  /**
+   * @param {number} z
+   * @param {number} frame
+   * @param {number[]} values
+   */
+  #trace(z, frame, values) {
     const [plane, [left, top, width, height]] = [this.plane(z, frame), this.box];
     /**
      * @param {number} x
@@ -135,11 +155,40 @@ export class Mask {
   }
 }
 
-/** @param {Point[]} loop */
+/**
+ * Give a smooth curve that passes each pixel edge's middle within half a pixel, and so encloses the same pixels.
+ * @param {Point[]} loop of pixels' corners.
+ */
 function smoothed(loop) {
-  return loop.map((_, index) =>
-    pointOf((axis) => sum([1, 3, 3, 1].map((weight, step) => weight * loop[(index + step) % loop.length][axis])) / 8),
-  );
+  const passes = Math.min(SMOOTHING_PASSES, loop.length >> 2);
+  const curves = [0, 1].map((axis) => {
+    const middles = loop.map((point, index) => (point[axis] + loop[(index + 1) % loop.length][axis]) / 2);
+    // Blurring shrinks a curve. Adding the blurred remainder gives that back.
+    const once = blurred(middles, passes);
+    const twice = blurred(once, passes);
+    return middles.map(
+      (own, index) => own + clamp(2 * once[index] - twice[index] - own, -LARGEST_SHIFT_PX, LARGEST_SHIFT_PX),
+    );
+  });
+  return loop.map((_, index) => pointOf((axis) => curves[axis][index]));
+}
+
+/**
+ * @param {number[]} ring
+ * @param {number} passes
+ */
+function blurred(ring, passes) {
+  const values = [...ring];
+  for (let pass = 0; pass < passes; pass++) {
+    let before = values[values.length - 1];
+    const first = values[0];
+    for (let index = 0; index < values.length; index++) {
+      const own = values[index];
+      values[index] = (before + own + (index + 1 < values.length ? values[index + 1] : first)) / 3;
+      before = own;
+    }
+  }
+  return values;
 }
 
 /**

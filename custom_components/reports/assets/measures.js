@@ -100,6 +100,7 @@ export function measuresOf(subject, columns, structures) {
     section("Dice against the reference", dice),
     [outside, subject.no_range].map((text) => text && h("p", { class: "quiet" }, text)),
     groups,
+    [...new Set(subject.rows.flatMap((row) => row.blanks ?? []))].map((text) => h("p", { class: "quiet" }, text)),
     section("About the patient", listed, "texts"),
   ];
 }

@@ -1,7 +1,7 @@
 // What is said about a subject beside its images: flags, curves, every measure, and its pictures.
 
 import { volumeChart } from "./charts.js";
-import { button, fill, h } from "./dom.js";
+import { button, fill, h, shortName } from "./dom.js";
 import { worstSlice } from "./mask.js";
 import { headlinesOf, measuresOf } from "./measures.js";
 import { measuredFrames } from "./phases.js";
@@ -11,7 +11,7 @@ import { picture, pictureTitle } from "./pictures.js";
 /** @import { Row, Spot, Subject } from "./content.js" */
 /** @import { Viewer } from "./viewer.js" */
 
-const ABOUT_THE_STATUS = "The status is about the contours, and says nothing about the patient's health.";
+const ABOUT_THE_STATUS = "The status is about them, not about the patient's health.";
 
 export class Panel {
   headlines = h("div", { id: "headlines" });
@@ -90,7 +90,9 @@ export class Panel {
       worst && link(worst, `Furthest from the reference: ${furthest}.`, "worst"),
       [...notes].map((text) => h("p", { class: "remark" }, text)),
       Object.keys(viewer?.look.phases ?? {}).length > 2 &&
-        button("Show the RV's ED and ES", "J", () => viewer?.showPhases("RV"), { class: "remark link" }),
+        button("The RV is measured at frames of its own. Show them", "J", () => viewer?.showPhases("RV"), {
+          class: "remark link",
+        }),
     ];
   }
 
@@ -119,7 +121,7 @@ export class Panel {
   curvesOf(mlOf) {
     return this.app.cohort.content.structures.toReversed().flatMap(({ key, colour }) => {
       const ml = mlOf(key);
-      return ml ? { name: key.toUpperCase(), colour, ml } : [];
+      return ml ? { name: shortName(key), colour, ml } : [];
     });
   }
 

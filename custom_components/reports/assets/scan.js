@@ -1,6 +1,6 @@
 // One case's image, mask and maps, ready to be drawn.
 
-import { pointOf } from "./arithmetic.js";
+import { pointOf, sum } from "./arithmetic.js";
 import { Layer } from "./layer.js";
 import { Mask } from "./mask.js";
 
@@ -51,8 +51,29 @@ export class Scan {
     this.image = content.image && new Layer(content.image);
     this.layers = content.layers;
     // It stays while the case is open, so that no edit can turn the image under the reader's hand.
-    this.display = content.mask.display ?? AS_STORED;
+    this.display = withAnteriorUp(content.mask.display ?? AS_STORED, row.anterior);
   }
+}
+
+/**
+ * Follow the bullseye, where the manifest or another scan has told which wall is anterior.
+ * @param {Display} display
+ * @param {number[]} [anterior]
+ * @returns {Display}
+ */
+function withAnteriorUp(display, anterior) {
+  const { matrix, axes } = display;
+  if (!anterior || !axes.length) return display;
+  const downwards = sum(
+    anterior.map((part, ras) => part * (axes[2 * ras] * matrix[1] + axes[2 * ras + 1] * matrix[3])),
+  );
+  const sign = downwards > 0 ? -1 : 1;
+  return {
+    matrix: [matrix[0], sign * matrix[1], matrix[2], sign * matrix[3]],
+    sides: ["Sep", "Ant", "Lat", "Inf"],
+    note: "Seen from the apex. The sides are from the manifest or the patient's cine.",
+    axes,
+  };
 }
 
 /**

@@ -142,7 +142,8 @@ export class Viewer {
     if (scarred.some(Boolean)) return this.order[scarred.indexOf(Math.max(...scarred))];
     const held = this.order.filter((z) => this.scans.some(({ mask }) => mask.ml("lv", z).some(Boolean)));
     const slices = held.length ? held : this.order;
-    return slices[this.scans[0].row.plane === "short-axis" && held.length ? 0 : slices.length >> 1];
+    const opensOnBase = this.scans[0].row.plane === "short-axis" && held.length && !this.app.place.reslice;
+    return slices[opensOnBase ? 0 : slices.length >> 1];
   }
 
   /** Load the slice that is shown, and then all else. What fails can be asked for again. */

@@ -100,7 +100,8 @@ export class EditBar {
     const level = h("input", { id: "threshold", type: "range", min: 10, max: 90, step: 5, value: 50 });
     level.addEventListener("input", () => fill(this.level, `${level.value}%`));
     level.addEventListener("change", () => screen.act({ action: "threshold", share: level.valueAsNumber / 100 }));
-    const title = "Redraw the scar in all slices, from this far between the healthy wall and the scar's brightest";
+    const title =
+      "Redraw the scar from this level, between each slice's healthy wall and its brightest scar. 50% is FWHM";
     const inSlice = button("Remove scar", null, () => screen.act({ action: "no_scar", slice: viewer.slice }), {
       title: "Remove the scar from this slice",
     });

@@ -20,6 +20,7 @@ import { Verdicts } from "./verdicts.js";
 const PULSE_MS = 2000;
 // A verdict that comes sooner after the images was meant for the screen before.
 const GLANCE_MS = 400;
+const VERDICT_ACTIONS = ["judge", "note"];
 const LAPSED = " The case is no longer accepted, since its numbers have changed.";
 
 export class ReviewScreen extends CaseScreen {
@@ -27,8 +28,6 @@ export class ReviewScreen extends CaseScreen {
   scans = [];
   /** @type {EditBar | undefined} */
   editBar;
-  /** @type {Verdicts | undefined} */
-  verdicts;
   /**
    * The subject whose verdict led here, which Undo takes back until something else is done.
    * @type {Subject | undefined}
@@ -53,6 +52,15 @@ export class ReviewScreen extends CaseScreen {
   constructor(app, place, subject, server) {
     super(app, place, subject);
     this.server = server;
+    // The note is there before the images are, or letters meant for it would edit the mask once they came.
+    this.verdicts = new Verdicts(this, subject.note ?? "");
+    this.side.append(this.verdicts.node);
+  }
+
+  /** @param {string} why */
+  showPicturesOnly(why) {
+    this.verdicts.node.remove();
+    super.showPicturesOnly(why);
   }
 
   get history() {
@@ -67,11 +75,10 @@ export class ReviewScreen extends CaseScreen {
     this.takeSubject(opened);
     const viewer = new EditableViewer(this.app, scans, () => this.followViewer());
     this.editBar = new EditBar(viewer, this);
-    this.verdicts = new Verdicts(this, opened.note);
+    this.verdicts.offer(opened.note);
     const blind = scans.find((scan) => !scan.image && !scan.row.mask_only);
     if (blind) this.stage.append(imageRequest(this.app, this.server, blind.row));
     this.stage.append(this.editBar.node);
-    this.side.append(this.verdicts.node);
     this.#pulseTimer = setInterval(() => this.pulse(), PULSE_MS);
     if (this.undoesOnOpening) this.act({ action: "undo" });
     return viewer;
@@ -90,7 +97,7 @@ export class ReviewScreen extends CaseScreen {
   }
 
   close() {
-    this.verdicts?.saveNote();
+    this.verdicts.saveNote();
     clearInterval(this.#pulseTimer);
     super.close();
   }
@@ -98,7 +105,7 @@ export class ReviewScreen extends CaseScreen {
   followViewer() {
     super.followViewer();
     this.editBar?.mark();
-    this.verdicts?.mark(this.subject.verdict);
+    this.verdicts.mark(this.subject.verdict);
   }
 
   /**
@@ -119,7 +126,7 @@ export class ReviewScreen extends CaseScreen {
         const request = { ...change, revision: this.stateOf(scan).revision, partners };
         const answer = await this.server.ask("act", { case: scan.row.id }, request);
         await this.apply([scan, ...others], [answer, ...answer.partners], answer);
-        this.app.say(`${answer.done}.${this.changesSince(before)}`);
+        this.app.say(`${answer.done}.${this.changesSince(before, !VERDICT_ACTIONS.includes(change.action))}`);
         return true;
       } catch (error) {
         onRefusal?.();
@@ -134,13 +141,21 @@ export class ReviewScreen extends CaseScreen {
   /**
    * Say how the leading numbers and the verdict have changed.
    * @param {Subject} before
+   * @param {boolean} isEdit then it is said too if they have not, as in a frame that is not measured.
    */
-  changesSince(before) {
-    const numbers = leadingColumns(this.subject, this.app.cohort.content.columns).flatMap((column) => {
-      const [was, is] = [before, this.subject].map((one) => formatted(one.values[column.key], column.digits));
-      return was && was !== is ? ` ${column.title} ${was} → ${is} ${column.unit}.` : [];
-    });
-    return numbers.join("") + (this.subject.lapsed && !before.lapsed ? LAPSED : "");
+  changesSince(before, isEdit = false) {
+    const numbers = leadingColumns(this.subject, this.app.cohort.content.columns)
+      .filter(({ key, unit }) => unit && before.values[key] != null)
+      .map(({ key, title, unit, digits }) => {
+        const [was, is] = [before, this.subject].map((one) => formatted(one.values[key], digits));
+        return { title, unit, was, is };
+      });
+    const texts = numbers
+      .filter(({ was, is }) => was !== is)
+      .map((one) => ` ${one.title} ${one.was} → ${one.is} ${one.unit}.`);
+    const [first] = numbers;
+    if (isEdit && first && first.was === first.is) texts.push(` ${first.title} stays ${first.is} ${first.unit}.`);
+    return texts.join("") + (this.subject.lapsed && !before.lapsed ? LAPSED : "");
   }
 
   /**
@@ -169,7 +184,7 @@ export class ReviewScreen extends CaseScreen {
     this.#surprises++;
     const states = await Promise.all(this.scans.map((scan) => this.server.ask("case", { case: scan.row.id })));
     await this.apply(this.scans, states, states[0]);
-    this.verdicts?.offer(states[0].note);
+    this.verdicts.offer(states[0].note);
   }
 
   undo() {
@@ -186,7 +201,7 @@ export class ReviewScreen extends CaseScreen {
     const { app, subject, viewer } = this;
     if (!viewer?.isShownSince(performance.now() - GLANCE_MS))
       return app.say(`${subject.name} was not ${verdict}: look at its images first.`, true);
-    if (!(await this.verdicts?.send({ action: "judge", verdict })) || this.closed) return;
+    if (!(await this.verdicts.send({ action: "judge", verdict })) || this.closed) return;
     const isLast = !this.step("next");
     if (!isLast && app.screen instanceof ReviewScreen) app.screen.judgedBefore = this.subject;
     app.say(`${subject.name} is ${verdict}.${isLast ? " It was the last in the list." : ""} Z takes that back.`);
@@ -223,6 +238,11 @@ export class ReviewScreen extends CaseScreen {
     const putDown = pen?.tool ? [["Esc", "Put the tool down", { Escape: () => pen.take(null) }]] : [];
     /** @type {Shortcut[]} */
     const whileLoading = [["Z", "Undo", { z: () => this.judgedBefore && this.undo() }]];
-    return [...putDown, ...super.keys, ...(this.editBar?.keys ?? whileLoading), ...(this.verdicts?.keys ?? [])];
+    return [
+      ...putDown,
+      ...super.keys,
+      ...(this.editBar?.keys ?? whileLoading),
+      ...(this.verdicts.node.isConnected ? this.verdicts.keys : []),
+    ];
   }
 }

@@ -11,6 +11,6 @@ const reviewApp = new App(reviewServer, (app, place, subject) =>
   place.reslice ? new CaseScreen(app, place, subject) : new ReviewScreen(app, place, subject, reviewServer),
 );
 addEventListener("beforeunload", (event) => {
-  if (reviewApp.screen instanceof ReviewScreen) reviewApp.screen.verdicts?.saveNote();
+  if (reviewApp.screen instanceof ReviewScreen) reviewApp.screen.verdicts.saveNote();
   if (reviewServer.waiting) event.preventDefault();
 });

@@ -17,7 +17,10 @@ export class Verdicts {
   });
   accept = this.#button("Accept", "Enter", "accepted");
   reject = this.#button("Reject", "X", "rejected");
-  clear = button("Clear", null, () => this.send({ action: "judge", verdict: null }), { title: "Withdraw the verdict" });
+  clear = button("Clear", null, () => this.send({ action: "judge", verdict: null }), {
+    title: "Withdraw the verdict",
+    disabled: true,
+  });
   node = h("div", { id: "verdict" }, this.note, this.accept, this.reject, this.clear);
   /** The note that the server has, or is being sent. */
   #sent = "";
@@ -59,7 +62,7 @@ export class Verdicts {
   }
 
   saveNote() {
-    if (this.note.value !== this.#sent) this.send({ action: "note" });
+    if (this.screen.viewer && this.note.value !== this.#sent) this.send({ action: "note" });
   }
 
   /**
