@@ -126,7 +126,7 @@ class Layer:
             "pixel_mm": self.pixel_mm,
             "frames": self.voxels.shape[3],
             "columns": self.columns,
-            "window": [float(np.min(self.window[0])), float(np.max(self.window[1]))],
+            "window": (float(np.min(self.window[0])), float(np.max(self.window[1]))),
             "sheets": list(sheets),
         }
 
