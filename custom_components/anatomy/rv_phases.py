@@ -16,7 +16,7 @@ _CLEAR_SHARES = (0.15, 0.04)
 def find_rv_phases(areas_mm2: np.ndarray, lv_phases: tuple[int, int]) -> tuple[int, int]:
     """Give the frames near the LV's in which most of the RV's slices are clearly larger, and smaller, than in those.
 
-    The slices vote through their median, so one that drops out or takes in the atrium cannot decide.
+    Each slice names its own frame and the median wins, so one that drops out or takes in the atrium cannot decide.
 
     Args:
         areas_mm2: the RV's, as (Z, frames).
@@ -35,8 +35,8 @@ def find_rv_phases(areas_mm2: np.ndarray, lv_phases: tuple[int, int]) -> tuple[i
     reach, shares, found = math.floor(_NEAR_SHARE * count), usual / usual.max(axis=1, keepdims=True), []
     for frame, sign, clear in zip(lv_phases, (1, -1), _CLEAR_SHARES, strict=True):
         near = (frame + np.arange(-reach, reach + 1)) % count
-        gains = np.median(sign * (shares[:, near] - shares[:, [frame]]), axis=0)
-        best = int(near[gains.argmax()])
-        gain = min(gains.max(), sign * (whole[best] - whole[frame]) / whole.max())
+        best = int(near[round(np.median((sign * shares[:, near]).argmax(axis=1)))])
+        of_slices = np.median(sign * (shares[:, best] - shares[:, frame]))
+        gain = min(of_slices, sign * (whole[best] - whole[frame]) / whole.max())
         found.append(best if gain > clear else frame)
     return found[0], found[1]

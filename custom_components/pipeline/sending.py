@@ -1,7 +1,7 @@
 """A folder that holds what can be sent, and nothing else."""
 
 import json
-import re
+import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from custom_components.reports.subjects import subjects_of
 from custom_components.reports.tables import grouping
 
 _LIST = ".report.json"
-_LONGEST_NAME = 60
+_LONGEST_NAME_BYTES = 150
 
 
 def write_report(output_dir: Path, folder: Path, group_by: str | None = None) -> str:
@@ -50,12 +50,23 @@ def write_report(output_dir: Path, folder: Path, group_by: str | None = None) ->
             subjects = subjects_of(cohort.rows)
             write_figures(file, subjects, cohort.columns, grouping(subjects, cohort.columns, group_by, "group")[1])
             patients = grouped(subjects, lambda subject: subject.patient_id)
-            names = [re.sub(r"[^\w\-]+", "_", scans[0].patient)[:_LONGEST_NAME] for scans in patients]
+            names = [_file_name(scans[0].patient) for scans in patients]
             for name, scans in zip(unique_names(list(map(Path, names))), patients, strict=True):
                 write_bytes(file(f"patients/{name}.pdf"), patient_pdf(scans, cohort.columns, source))
     finally:
         write_bytes(folder / _LIST, json.dumps(written).encode())
-    return f"Wrote the report of {len(patients)} patients. Send the whole of {folder}, and open its report.html."
+    count = f"{len(patients)} patient{'s' * (len(patients) != 1)}"
+    return f"Wrote the report of {count}. Send the whole of {folder}, and open its report.html."
+
+
+def _file_name(patient: str) -> str:
+    """Keep what any file system and mail program takes: letters, their marks, digits and hyphens.
+
+    >>> _file_name("../Zoë 1/2")
+    '___Zoë_1_2'
+    """
+    kept = "".join(one if one == "-" or unicodedata.category(one)[0] in "LMN" else "_" for one in patient)
+    return kept.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
 
 
 def _empty(folder: Path) -> None:

@@ -12,6 +12,7 @@ from custom_components.io.files import atomic
 from custom_components.measures.base import Column
 from custom_components.reports.statistics import few_labels, groups_of, one_per_patient
 from custom_components.reports.subjects import Subject
+from custom_components.reports.typefaces import families_for
 
 # Of each, the first that every patient with any of them has.
 _MEASURES = (
@@ -41,7 +42,8 @@ def write_figures(
         key = max(found, key=lambda key: sum(map(len, found[key].values())), default="")
         values = {name: [one.numbers[key] for one in held] for name, held in found.get(key, {}).items() if held}
         if values:
-            with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+            style = _STYLE | {"font.family": [*families_for("".join(values)), "sans-serif"]}
+            with matplotlib.rc_context(style):  # type: ignore[arg-type]
                 figure = _by_group(values, known[key], "Not given" if any(labels) else "All")
                 for kind in ("svg", "png"):
                     with atomic(file(f"figures/{key}.{kind}")) as partial:
@@ -51,7 +53,7 @@ def write_figures(
 def _by_group(values: dict[str, list[float]], column: Column, unnamed: str) -> Figure:
     """Groups lie one under another, so that long names have room."""
     names = [
-        f"{textwrap.fill(name or unnamed, 18, max_lines=3, placeholder='…')}\n(n = {len(own)})"
+        f"{textwrap.fill(name or unnamed, 21, max_lines=3, placeholder='…')}\n(n = {len(own)})"
         for name, own in values.items()
     ]
     height = 0.6 + len(names) * (0.2 + 0.14 * max(name.count("\n") + 1 for name in names))

@@ -9,7 +9,7 @@ from pathlib import Path
 from custom_components.common.grouping import group_by
 from custom_components.common.version import __version__
 from custom_components.io.files import digest, write_bytes
-from custom_components.io.sharing import bundle_names, bundle_path
+from custom_components.io.sharing import bundle_names, bundle_path, read_config
 from custom_components.io.store.record import Record, Review, Values
 from custom_components.io.studies.description import Details
 from custom_components.reports.page_content import kind_in_words
@@ -17,26 +17,20 @@ from custom_components.reports.ranges import read_ranges
 from custom_components.reports.row import CHECK, FAILED, MISSING
 from custom_components.reports.subjects import Subject
 
-# What each bundle is, and what the weights that come with it learnt from.
-_BUNDLES = {
-    "sax_segmentation": (
-        "a 2D U-Net that sees neighbouring slices",
-        "ACDC [@bernard2018acdc], children's studies [@karimi2020chla] and the Sunnybrook data [@radau2009sunnybrook]",
-    ),
-    "ax2sax_adaptation": (
-        "which reslices an axial stack in short axis, segments it and maps the mask back [@koehler2021ax2sax]",
-        "ACDC [@bernard2018acdc], children's studies [@karimi2020chla], the Sunnybrook data [@radau2009sunnybrook] "
-        "and the Medical Segmentation Decathlon [@antonelli2022decathlon]",
-    ),
-    "bayeseg": (
-        "a Bayesian model of image and label [@gao2022bayeseg]",
-        "ACDC [@bernard2018acdc] and EMIDEC [@lalande2020emidec]",
-    ),
-    "lge_scar": (
-        "a 2D U-Net for late enhancement",
-        "EMIDEC [@lalande2020emidec] and ACDC [@bernard2018acdc], after children's studies [@karimi2020chla] and the "
-        "Sunnybrook data [@radau2009sunnybrook]",
-    ),
+_NETWORKS = {
+    "sax_segmentation": "a 2D U-Net that sees neighbouring slices",
+    "ax2sax_adaptation": "which reslices an axial stack in short axis, segments it and maps the mask back "
+    "[@koehler2021ax2sax]",
+    "bayeseg": "a Bayesian model of image and label [@gao2022bayeseg]",
+    "lge_scar": "a 2D U-Net for late enhancement",
+}
+# By a word of the ``data_source`` in a bundle's metadata.
+_DATA_SETS = {
+    "ACDC": "bernard2018acdc",
+    "Los Angeles": "karimi2020chla",
+    "Sunnybrook": "radau2009sunnybrook",
+    "EMIDEC": "lalande2020emidec",
+    "Decathlon": "antonelli2022decathlon",
 }
 # Each is said if any scan has the column.
 _CONVENTIONS = {
@@ -60,9 +54,9 @@ _STATISTICS = (
     "quartiles where their skewness within groups is beyond 1 or -1."
 )
 _OTHER_WEIGHTS = (
-    "are not among those that come with this release. [Say what they were trained on, and whether their labels "
-    "count papillary muscles as cavity. The card of a fine-tuned bundle, "
-    "docs/README.md, names the bundle that it started from, whose data should be cited too.]"
+    "do not come with this release. [Say what they were trained on, and whether those labels count papillary muscles "
+    "as cavity. For a fine-tuned bundle, its docs/README.md names the bundle that it started from, and its "
+    "docs/data_license.txt the data to cite.]"
 )
 
 
@@ -87,7 +81,7 @@ def write_methods(
     }
     text = "\n\n".join(f"## {title}\n\n{' '.join(sentences)}" for title, sentences in sections.items() if sentences)
     entries = Path(__file__).with_name("citations.bib").read_text("utf-8").replace("RELEASE", __version__).split("\n\n")
-    cited = "\n\n".join(entry.strip() for entry in entries if f"[@{re.split('[{,]', entry)[1]}]" in text)
+    cited = "\n\n".join(entry.strip() for entry in entries if f"@{re.split('[{,]', entry)[1]}" in text)
     lead = "# Methods\n\nEach run writes this file anew from the folder's cases, so edit a copy."
     write_bytes(path, f"{lead}\n\n{text}\n\n## References\n\n```bibtex\n{cited}\n```\n".encode())
 
@@ -110,13 +104,13 @@ def _images(cohort: Sequence[Subject]) -> Iterator[str]:
 
 def _segmentation(cohort: Sequence[Subject]) -> Iterator[str]:
     yield (
-        f"The images were analysed with Cardiac MR bundles {__version__} [@cardiacmrbundles], which is built on MONAI "
+        f"The scans were analysed with Cardiac MR bundles {__version__} [@cardiacmrbundles], which is built on MONAI "
         "[@cardoso2022monai]."
     )
     made = [(subject.name, row.record) for subject in cohort for row in subject.rows if row.values]
     for same in group_by(made, lambda one: (one[1].imported, one[1].bundle, one[1].weights_sha256, one[1].release)):
         yield _origin(same[0][1], _count(dict(same), "scan"))
-    if shipped := [record for _, record in made if _shipped(record.bundle) == record.weights_sha256]:
+    if shipped := [record for _, record in made if record.weights_sha256 in _shipped()]:
         whose = "These masks" if len(shipped) == len(made) else "The masks of the weights that come with this release"
         yield f"{whose} count papillary muscles and trabeculae as cavity."
     for same in group_by((one for one in made if one[1].scar_sha256), lambda one: _scar_method(one[1])):
@@ -126,12 +120,12 @@ def _segmentation(cohort: Sequence[Subject]) -> Iterator[str]:
 def _scar_method(record: Record) -> str:
     names = {"fwhm": "FWHM", "sd": f"{record.settings.get('scar_deviations')}-SD"}
     if name := names.get(str(record.settings.get("scar_method")).lower()):
-        return f"what lay above the {name} threshold, with its regions placed by the network's scar"
-    return "as the imported masks gave it" if record.imported else "as the network segmented it"
+        return f"defined by the {name} threshold, whose regions were placed by the network's scar"
+    return "taken from the imported masks" if record.imported else "segmented by the network"
 
 
 def _origin(record: Record, scans: str) -> str:
-    """What a bundle's name stands for holds only with the shipped weights, since an overlay can change the network."""
+    """The weights tell what a bundle is, since a copy can have any name and an overlay can change the network."""
     if record.imported:
         return (
             f"The masks of {scans} were made elsewhere, and only measured here. [Say how they were made, and whether "
@@ -142,10 +136,21 @@ def _origin(record: Record, scans: str) -> str:
         f"The bundle `{name}` of release {record.release}",
         f"Its weights (SHA-256 {record.weights_sha256[:12]})",
     )
-    if record.bundle not in _BUNDLES or _shipped(record.bundle) != record.weights_sha256:
+    if (own := _shipped().get(record.weights_sha256)) is None:
         return f"{made} segmented {scans}. {weights} {_OTHER_WEIGHTS}"
-    what, data = _BUNDLES[record.bundle]
-    return f"{made}, {what}, segmented {scans}. {weights} were trained on {data}."
+    what = f", {_NETWORKS[own]}," if own in _NETWORKS else ""
+    return f"{made}{what} segmented {scans}. {weights} were trained on {_data(own)} [{'; '.join(_citations(own))}]."
+
+
+def _data(bundle: str) -> str:
+    return read_config(bundle_path(bundle), "metadata")["data_source"]
+
+
+def _citations(bundle: str) -> list[str]:
+    """Weights that started from another bundle's owe something to its data too."""
+    own = [f"@{key}" for word, key in _DATA_SETS.items() if word in _data(bundle)]
+    parents = [name for name in bundle_names() if name != bundle and name in _data(bundle)]
+    return list(dict.fromkeys([*own, *(key for name in parents for key in _citations(name))]))
 
 
 def _review(cohort: Sequence[Subject], excluded: int) -> Iterator[str]:
@@ -205,8 +210,10 @@ def _ranges(analysed: Sequence[Subject], ranges: Sequence[Values]) -> Iterator[s
 
 
 @cache
-def _shipped(bundle: str) -> str | None:
-    return digest([bundle_path(bundle) / "models" / "model.pt"]) if bundle in bundle_names() else None
+def _shipped() -> dict[str, str]:
+    """Give the bundles of this release by the hashes of their weights."""
+    weights = {name: bundle_path(name) / "models" / "model.pt" for name in bundle_names()}
+    return {digest([path]): name for name, path in weights.items() if path.is_file()}
 
 
 def _count(items: Iterable[object], noun: str) -> str:

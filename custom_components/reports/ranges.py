@@ -26,12 +26,12 @@ def read_ranges(table: object = HEALTHY_HEARTS) -> list[Values]:
 
 
 def mark_ranges(rows: Sequence[Row], ranges: Sequence[Values], columns: Sequence[Column]) -> None:
-    """Give each row its ``ranges`` and what lies ``outside_range``, as the tables round it, or say why it has none."""
+    """Give each row its ``columns``, their ``ranges`` or why it has none, and what lies ``outside_range``."""
     known = {column.key: column for column in columns}
     for row in rows:
-        if not (
-            usable := [one for one in ranges if one["column"] in known and row.values.get(one["column"]) is not None]
-        ):
+        row.columns = known
+        usable = [one for one in ranges if one["column"] in known and row.values.get(one["column"]) is not None]
+        if not usable:
             continue
         sex, age = sex_and_age(row.listed())
         if row.record.view != SHORT_AXIS:
@@ -44,7 +44,7 @@ def mark_ranges(rows: Sequence[Row], ranges: Sequence[Values], columns: Sequence
         else:
             fitting = (one for one in usable if one["sex"] == sex and one["age_from"] <= int(age) <= one["age_to"])
             row.ranges = {one["column"]: (one["low"], one["high"]) for one in fitting}
-            shown = {key: known[key].rounded(row.values[key]) for key in row.ranges}
+            shown = {key: row.rounded(key, row.values[key]) for key in row.ranges}
             row.outside_range = [key for key, (low, high) in row.ranges.items() if not low <= shown[key] <= high]
             whom = "children" if age < _ADULT_YEARS else "this sex and age"
             row.no_range = None if row.ranges else f"No reference range is shown, since the table has none for {whom}."
@@ -71,4 +71,6 @@ def _read(path: Path) -> list[Values]:
         if any(other["age_from"] <= one["age_to"] and one["age_from"] <= other["age_to"] for other in same):
             raise InputError(f"{where} gives a second range for the same column, sex and age.")
         ranges.append(one)
+    if not ranges:
+        raise InputError(f"{path.name} lists no range. To show none, set reference_ranges to null.")
     return ranges

@@ -1,10 +1,12 @@
 """A case as the tables and the pages show it."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from custom_components.anatomy.flags import Flag
 from custom_components.io.store.record import ACCEPTED, Record, Review, Values
 from custom_components.io.studies.demographics import with_sex_and_age
+from custom_components.measures.base import Column
 
 OK, CHECK, FAILED, MISSING = "ok", "check", "failed", "missing"
 WORST_FIRST = (FAILED, MISSING, CHECK, OK)
@@ -26,7 +28,7 @@ class Row:
         missing: why it has no mask, if it has not failed.
         partner: the other case of its ``pair``.
         older: other weights made it than made the newest mask of its bundle.
-        ranges, outside_range, no_range: see :func:`mark_ranges`.
+        columns, ranges, outside_range, no_range: see :func:`mark_ranges`.
     """
 
     name: str
@@ -41,6 +43,7 @@ class Row:
     phase: str | None = None
     partner: str | None = None
     older: bool = False
+    columns: dict[str, Column] = field(default_factory=dict)
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     outside_range: list[str] = field(default_factory=list)
     no_range: str | None = None
@@ -79,6 +82,10 @@ class Row:
         own = {"case": self.name, "test_set": details.test_set, "group": details.group}
         own |= {"beat": details.beat or self.pair or self.name, "plane_error_deg": self.values.get("_plane_error_deg")}
         return [{**score, **own} for score in self.record.result.scores] if self.values else []
+
+    def rounded(self, key: str, value: Any) -> Any:
+        """Give a number as the tables, the pages and the PDFs all show it."""
+        return self.columns[key].rounded(value) if key in self.columns else value
 
     def cells(self) -> Values:
         """Give its cells, without the manifest's."""

@@ -31,7 +31,9 @@ def one_per_patient(group: Sequence[Subject], key: str) -> list[Subject]:
 
 def describe(subjects: Sequence[Subject], key: str) -> Values:
     """Give the ``STATISTICS`` of a measure that all these subjects have."""
-    return summarise([one.numbers[key] for one in subjects]) | {"n_check": sum(one.status == CHECK for one in subjects)}
+    found = summarise([one.numbers[key] for one in subjects])
+    shown = {name: subjects[0].rows[0].rounded(key, value) for name, value in found.items()}
+    return shown | {"n_check": sum(one.status == CHECK for one in subjects)}
 
 
 def summarise(numbers: Sequence[float]) -> Values:

@@ -78,9 +78,13 @@ class Subject:
 
     @cached_property
     def numbers(self) -> Values:
-        """Its values, the patient's size and, in an evaluation, its mean Dice."""
+        """Its values, the patient's size and, in an evaluation, its mean Dice.
+
+        They are rounded as in ``subjects.csv``, so that every summary can be repeated from that file.
+        """
         dice = [score["dice"] for row in self.rows for score in row.scores if score["reference_ml"]]
-        return self.values | self._body | ({"dice": sum(dice) / len(dice)} if dice else {})
+        shown = {key: self.rows[0].rounded(key, value) for key, value in self.values.items()}
+        return shown | self._body | ({"dice": sum(dice) / len(dice)} if dice else {})
 
     @property
     def _body(self) -> Values:

@@ -7,7 +7,7 @@ from custom_components.io.store.record import Details, Record, Review
 from custom_components.reports.page_content import cohort_content
 from custom_components.reports.row import Row
 from custom_components.reports.subjects import subjects_of
-from custom_components.reports.tables import write_groups, write_subjects
+from custom_components.reports.tables import grouping, write_groups, write_subjects
 
 COLUMNS = [Column("lv_ml", "LV", "ml"), Column("scar_pct", "Scar", "%"), Column("confidence", "Confidence", digits=3)]
 
@@ -24,10 +24,14 @@ def pair(name, patient, confidences=(0.9, 0.9), **values):
     return [ed, es]
 
 
-def table(write, path, rows, *more):
-    write(path, subjects_of(rows), COLUMNS, *more)
+def table(write, path, rows):
+    write(path, subjects_of(rows), COLUMNS)
     with path.open(encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
+
+
+def write_by_arm(path, cohort, columns):
+    write_groups(path, cohort, columns, *grouping(cohort, columns, "arm"))
 
 
 def page(rows, group_by=None):
@@ -49,7 +53,7 @@ def rows():
 
 
 def test_a_patient_counts_once_with_the_best_scan_that_has_the_measure(rows, tmp_path):
-    lines = {line["measure"]: line for line in table(write_groups, tmp_path / "groups.csv", rows, "arm")}
+    lines = {line["measure"]: line for line in table(write_by_arm, tmp_path / "groups.csv", rows)}
     assert [lines["lv_ml"][key] for key in ("n", "mean", "median", "bundle")] == ["3", "130.0", "120.0", "lone; sax"]
     assert [lines["scar_pct"][key] for key in ("n", "mean", "bundle")] == ["2", "20.0", "scar"]
 
@@ -58,7 +62,7 @@ def test_the_page_has_the_tables_statistics_and_plots_each_patient_once(rows, tm
     content = page(rows, "arm")
     ((group,),) = (grouping["groups"] for grouping in content["groupings"])
     assert (content["group_by"], group["patients"]) == ("arm", 3)
-    for line in table(write_groups, tmp_path / "groups.csv", rows, "arm"):
+    for line in table(write_by_arm, tmp_path / "groups.csv", rows):
         for key in ("n", "mean", "sd", "q1", "median", "q3"):
             assert group["measures"][line["measure"]][key] == pytest.approx(float(line[key]), abs=0.051)
     plotted = set(group["subjects"]) - set(group["measures"]["lv_ml"]["spare"])
@@ -67,7 +71,7 @@ def test_the_page_has_the_tables_statistics_and_plots_each_patient_once(rows, tm
 
 def test_a_rejected_scan_gives_way_to_the_next_best(rows, tmp_path):
     rows[4].review, rows[2].flags = Review(verdict="rejected"), [Flag("?")]
-    line = table(write_groups, tmp_path / "groups.csv", rows, "arm")[0]
+    line = table(write_by_arm, tmp_path / "groups.csv", rows)[0]
     assert [line[key] for key in ("n", "n_check", "max")] == ["3", "1", "500.0"]
 
 

@@ -54,7 +54,7 @@ def draw_bullseye(page: Page, x: float, y: float, width: float, panel: Panel, *,
     for (outline, middle), number in zip(_wedges(), panel.numbers, strict=True):
         page.line(centre + radius * outline, WHITE, 0.6, panel.scale.colour(number))
         across, down = centre + radius * middle
-        page.text(across, down + 0.7, panel.scale.text(number), min(7.5, radius / 3), align=0.5)
+        page.text(across, down + 0.7, panel.scale.text(number), min(7, radius / 3.3), align=0.5)
     page.text(centre[0], centre[1] - radius - 1, "Ant" if sided else "?", 5.5, QUIET, align=0.5)
     page.text(centre[0], centre[1] + radius + 2.5, "Inf" if sided else "?", 5.5, QUIET, align=0.5)
     page.text(centre[0] - radius - 0.5, centre[1] + 0.7, "Sep", 5.5, QUIET, align=1)

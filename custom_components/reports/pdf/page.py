@@ -48,17 +48,21 @@ class Page:
         if not (text := _printable(text)):
             return 0
         width, outlines = width_of(text, size, bold), shaped(text, size, bold)
+        plain = all(ord(letter) in usual_font().face.charToGlyph for letter in text)
         start = (x - align * width) * mm, (HEIGHT - y) * mm
         self.canvas.setFillColorRGB(*_shares(colour))
         line = self.canvas.beginText(*start)
         if outlines is not None:
             self._fill(outlines, *start)
             line.setTextRenderMode(_INVISIBLE)
+        # This is what a viewer searches and copies, even where the font lacks a letter.
+        self.canvas.addLiteral(f"/Span <</ActualText <feff{text.encode('utf-16-be').hex()}>>> BDC" * (not plain))
         for font, run in runs_of(text, bold):
             line.setFont(font, size)
             line.textOut(run)
         line.setTextRenderMode(0)
         self.canvas.drawText(line)
+        self.canvas.addLiteral("EMC" * (not plain))
         return width
 
     def paragraph(

@@ -85,6 +85,8 @@ def _draw_contours(page: Page, subject: Subject, folder: OutputFolder) -> Slices
         ]
         for row, slices in stacks:
             slices.agree_with(row.values)
+            if slices.shares_grid(stacks[0][1]):
+                slices.follow(stacks[0][1])
         if stacks and not (layer and page.y > _RESLICE_START_MM):
             page.heading(title, stacks[0][1].note)
             _draw_tiles(page, stacks)
@@ -100,7 +102,7 @@ def _draw_tiles(page: Page, stacks: Sequence[tuple[Row, Slices]]) -> None:
     across, down = (6, 1) if len(phases) > 1 else (5 if len(first.spread(10)) > 8 else 4, 2)
     side = (WIDTH - left - (across - 1) * _GAP_MM) / across
     for name, slices, frame in phases:
-        shown = (first if slices.order == first.order else slices).spread(across * down)
+        shown = (first if slices.shares_grid(first) else slices).spread(across * down)
         for place, z in enumerate(shown):
             x, y = LEFT + left + place % across * (side + _GAP_MM), page.y + place // across * (side + _GAP_MM)
             slices.draw(page, x, y, side, z, frame, extent_mm, sides=place == 0)
@@ -130,4 +132,4 @@ def _draw_charts(page: Page, values: Values, bottom: float, *, sided: bool) -> N
         draw_curves(page, LEFT, page.y, x - LEFT - 5 * bool(panels), side + 3, values)
     for place, panel in enumerate(sorted(panels, key=lambda panel: panel.title.startswith("Wall"))):
         draw_bullseye(page, x + (place + 0.5) * step - side / 2, page.y, side, panel, sided=sided)
-    page.y += side + 2
+    page.y += side + 3.5

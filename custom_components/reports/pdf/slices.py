@@ -22,6 +22,7 @@ from custom_components.reports.pdf.page import HEIGHT, WHITE, Page
 from custom_components.writers.page_data import CONTOURS, VIEW, read_page_data
 
 _MAGNIFICATION = 3
+_MARGIN_MM = 6
 _SMOOTHING_PX = 0.6
 # Where a tile's number and its left, top, right and bottom letters lie, and how they are aligned.
 _EDGES = ((0.02, 0.02, 0), (0.02, 0.47, 0), (0.5, 0.02, 0.5), (0.98, 0.47, 1), (0.5, 0.92, 0.5))
@@ -41,7 +42,10 @@ class Slices:
         display = mask.get("display") or {"matrix": [1, 0, 0, 1], "sides": [], "note": "The sides are not marked."}
         self.turn, self.sides, self.note = np.reshape(display["matrix"], (2, 2)).T, display["sides"], display["note"]
         self.axes = np.reshape(display.get("axes") or np.zeros(6), (3, 2))
-        self.extent_mm = float(np.multiply(mask["box"][2:], mask["pixel_mm"]).max())
+        held = np.argwhere(self.layers[0][1][list(self.phases.values())].any(axis=(0, 1)))[:, ::-1]
+        low, high = (held.min(axis=0), held.max(axis=0) + 1) if held.size else (np.zeros(2), np.array(mask["box"][2:]))
+        self.centre = (low + high) / 2 + mask["box"][:2]
+        self.extent_mm = float(((high - low) * mask["pixel_mm"]).max()) + 2 * _MARGIN_MM
 
     @classmethod
     def of(cls, stored: CaseFolder, labels: LabelSet, layer: str = "") -> Self | None:
@@ -63,6 +67,15 @@ class Slices:
             self.turn = self.turn * [[1], [np.sign(cosine)]]
             self.sides, self.note = ("Sep", "Ant", "Lat", "Inf"), "Seen from the apex."
 
+    def shares_grid(self, other: Self) -> bool:
+        """Tell whether both stacks' pixels lie alike, as those of a pair from one cine do."""
+        near = np.abs((self.centre - other.centre) * self.mask["pixel_mm"]).max() < 3 * _MARGIN_MM
+        return bool(near) and self.order == other.order and np.array_equal(self.axes, other.axes)
+
+    def follow(self, other: Self) -> None:
+        """Show what another stack on the same grid shows, the same way up, so that ED and ES compare."""
+        self.turn, self.sides, self.centre = other.turn, other.sides, other.centre
+
     def spread(self, count: int) -> list[int]:
         """Give up to ``count`` of the file's slices, evenly from the first that holds the heart at ED to the last."""
         held = np.flatnonzero(self.layers[0][1][next(iter(self.phases.values()))].any(axis=(1, 2)))
@@ -75,9 +88,9 @@ class Slices:
         self, page: Page, x: float, y: float, side: float, z: int, frame: int, extent_mm: float, *, sides: bool
     ) -> None:
         """Draw a square tile that shows ``extent_mm``, with the letters of the ``sides`` or without."""
-        left, top, width, height = self.mask["box"]
+        left, top = self.mask["box"][:2]
         page_from_pixel = self.turn * self.mask["pixel_mm"] * side / extent_mm
-        origin = np.array([x, y]) + side / 2 - page_from_pixel @ (left + width / 2, top + height / 2)
+        origin = np.array([x, y]) + side / 2 - page_from_pixel @ self.centre
         page.box(x, y, side, side, (0, 0, 0))
         with page.clipped(x, y, side):
             self._draw_image(page, z, frame, page_from_pixel, origin)
