@@ -21,25 +21,31 @@ from unittest import mock
 
 import fire
 import numpy as np
-from custom_components.cli.segment import segment
+import torch
 from monai.bundle import create_workflow
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import custom_components
 from custom_components import Phantom, analyse, bundle_path, find_cases
+from custom_components.cli.commands import segment
 from custom_components.io.formats.reading import read_scan
 from tests.benchmarks.peers import nnunet_pipeline, zoo_pipeline
 from tests.support.dicom import classic, save_dicom
-from tests.support.files import save_nifti, save_pairs
-from tests.support.running import AXIAL, SAX, command, infer, run
+from tests.support.files import save_nifti
+from tests.support.running import AXIAL, SAX, infer
 
 PEERS = {"zoo": zoo_pipeline, "nnU-Net size": nnunet_pipeline}
 ZOO, NNUNET = PEERS
-_REPEATED = ("1 volume", "30 volumes", "real cine", "cine")
-_SHARED = ("30 volumes", "real cine", "50 training steps")
+ONE_CORE, IMPORT = "on one core", "import monai"
+_REPEATED = ("1 volume", "30 volumes", "300 volumes", "real cine", "whole process")
+_SHARED = ("30 volumes", "real cine")
 _A_TENTH_OF = {"300 volumes": "30 volumes", "cine, 300 frames": "cine"}
 
 
 def inference(contender, source, out, **settings):
+    if contender == ONE_CORE:
+        contender = SAX
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+        torch.set_num_threads(1)
     if contender in PEERS:
         PEERS[contender](sorted(source.iterdir()), out)
     elif error := infer(source, out, bundle=contender, **settings).error:
@@ -66,22 +72,17 @@ def _python_call(name, source, out):
     bundle.postprocessing({**data, "pred": bundle.inferer(data["image"][None], bundle.network_def)[0]})
 
 
-def _whole_process(bundle, source, out):
-    arguments = command(bundle, "inference", "--dataset_dir", source, "--output_dir", out)
-    subprocess.run(arguments, check=True, capture_output=True)
-
-
-def _training(bundle, source, out):
-    """Give the time of 50 steps, from the trainer's own log."""
-    run(bundle, "train", dataset_dir=source, output_dir=out, epochs=1, **({"repeats": 256} if bundle == AXIAL else {}))
-    steps = EventAccumulator(str(out / "tensorboard")).Reload().Scalars("loss")
-    return steps[59].wall_time - steps[9].wall_time
+def _whole_process(contender, source, out):
+    words = ["-c", IMPORT] if contender == IMPORT else ["-m", "custom_components", "segment", source, out]
+    subprocess.run([sys.executable, *words], check=True, capture_output=True)
 
 
 def measure(job, contender, source, settings):
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     quiet = io.StringIO()
+    for name in custom_components.__all__:  # the package imports its parts when they are first used
+        getattr(custom_components, name)
     with tempfile.TemporaryDirectory() as out, contextlib.redirect_stderr(quiet), contextlib.redirect_stdout(quiet):
         start = time.perf_counter()
         seconds = job(contender, source, Path(out), **settings) or time.perf_counter() - start
@@ -116,13 +117,13 @@ def _ten_beats(folder, phantom):
     return folder
 
 
-def _prepare(root, acdc, real):
+def _prepare(root, acdc, study):
     """Give each row's job, its contenders' inputs, and its settings."""
     files = [case.image for case in find_cases(acdc).cases if "_frame" in case.name]
     spread = [files[index] for index in np.linspace(0, len(files) - 1, 30).astype(int)]
     one, thirty = _volumes(root / "1", spread, 1), _volumes(root / "30", spread, 30)
     beat = Phantom(shape=(256, 216, 12), spacing_mm=(1.5, 1.5, 8), frames=30)
-    cine, real = _cine(root / "cine", beat.image(), beat.world_from_voxel), _real_cine(root / "real", real)
+    cine, real = _cine(root / "cine", beat.image(), beat.world_from_voxel), _real_cine(root / "real", study)
     axials = {frames: Phantom(frames=frames).axial() for frames in (1, 20)}
     stack, axial = (_cine(root / f"ax{n}", own.image(), own.world_from_voxel) / "nifti" for n, own in axials.items())
     single, both = {SAX: one, "bayeseg": one, AXIAL: stack}, (SAX, "bayeseg")
@@ -132,7 +133,7 @@ def _prepare(root, acdc, real):
         "30 volumes": (inference, dict.fromkeys((ZOO, NNUNET, *both), thirty), {}),
         "real cine": (inference, {ZOO: real / "frames", **dict.fromkeys(both, real / "nifti")}, {}),
         "cine": (inference, {**dict.fromkeys(both, cine / "nifti"), AXIAL: axial}, {}),
-        "300 volumes": (inference, {SAX: _volumes(root / "300", spread, 300)}, {}),
+        "300 volumes": (inference, dict.fromkeys((ZOO, SAX, ONE_CORE), _volumes(root / "300", spread, 300)), {}),
         "cine, 300 frames": (inference, {SAX: _ten_beats(root / "long", beat)}, {}),
         "512 x 512 x 20 x 30": (inference, dict.fromkeys(both, fine), {}),
         "the same with maps": (inference, {"bayeseg": fine}, {"write_maps": True}),
@@ -140,9 +141,8 @@ def _prepare(root, acdc, real):
         "segment": (_command, {"1 volume": one, "30 volumes": thirty, "real cine": real / "dicom", "axial": axial}, {}),
         "analyse": (_analyse, {"1 volume": one, "30 volumes": thirty, "real cine": real / "dicom", "axial": axial}, {}),
         "Python call": (_python_call, single, {}),
-        "whole process": (_whole_process, {SAX: one}, {}),
+        "whole process": (_whole_process, dict.fromkeys((IMPORT, SAX), study), {}),
         "evaluation": (_evaluation, dict.fromkeys(both, Path(acdc)), {}),
-        "50 training steps": (_training, {**dict.fromkeys(both, Path(acdc)), AXIAL: save_pairs(root / "pairs", 3)}, {}),
     }
 
 
@@ -166,7 +166,7 @@ def main(acdc, cine, repeats=5, rows=None, contenders=None, precision="auto"):
     """Print a row for each job and contender.
 
     Args:
-        cine: a real short-axis cine, as a file or a folder of DICOM.
+        cine: a real short-axis cine, as a folder of DICOM.
         rows, contenders: only those of these names. The row ``busy`` is the shared machine.
         precision: the bundles' setting, in the jobs that segment files.
     """
@@ -190,7 +190,7 @@ def main(acdc, cine, repeats=5, rows=None, contenders=None, precision="auto"):
 
 def _ratios(seconds, name, who):
     own = seconds[name, who]
-    yield from (f"{seconds[name, peer] / own:.1f} x {peer}" for peer in PEERS if (name, peer) in seconds)
+    yield from (f"{seconds[name, peer] / own:.1f} x {peer}" for peer in (*PEERS, ONE_CORE) if (name, peer) in seconds)
     if (_A_TENTH_OF.get(name), who) in seconds:
         yield f"{own / seconds[_A_TENTH_OF[name], who]:.1f} x the time of a tenth"
     if who != SAX and (name, SAX) in seconds:

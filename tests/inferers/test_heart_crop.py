@@ -3,7 +3,8 @@ import pytest
 import torch
 from monai.data import MetaTensor
 
-from custom_components import HeartCropInferer, InputError, cores
+from custom_components import HeartCropInferer, InputError
+from custom_components.common import cores
 
 
 class Reader:
@@ -49,7 +50,9 @@ def test_frames_side_by_side_get_the_windows_that_they_get_in_turn(monkeypatch):
     truth[2, 30:120, 175:185, 1] = truth[6, 30:40, 60:185, 1] = 1
     network = inferer.prepare(Reader(), torch.device("cpu"))
     for threads in (1, 2):
-        monkeypatch.setattr(cores, "most_threads", lambda count=threads: count)
+        monkeypatch.setattr(cores._cores, "allowed", threads)
+        monkeypatch.setattr(torch, "get_num_threads", lambda count=threads: count)
+        monkeypatch.setattr(torch, "set_num_threads", lambda _: None)
         passes = inferer._segment_cine(torch.from_numpy(truth), np.full(2, 1.5), network)
         windows.append([found.window.size for found in passes])
     assert windows[0] == windows[1] and windows[0][1] < windows[0][3] < windows[0][7]

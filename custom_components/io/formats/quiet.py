@@ -18,8 +18,9 @@ def quietly() -> Iterator[None]:
             _silence.enter_context(warnings.catch_warnings())
             warnings.filterwarnings("ignore", module="|".join([*_LIBRARIES, "custom_components.io"]))
             for logger in map(logging.getLogger, _LIBRARIES):
-                _silence.callback(logger.setLevel, logger.level)
-                logger.setLevel(logging.CRITICAL + 1)
+                # Setting a level would do too, but visits every logger of MONAI and torch each time.
+                _silence.callback(vars(logger).update, handlers=logger.handlers, propagate=logger.propagate)
+                logger.handlers, logger.propagate = [logging.NullHandler()], False
         _readers.append(None)
     try:
         yield
