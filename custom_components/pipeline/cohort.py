@@ -122,6 +122,9 @@ class CohortReport:
         if older := sum(weights.get(one.bundle, one.weights_sha256) != one.weights_sha256 for one in made):
             advice = "--refresh true segments those that no reader has touched afresh."
             logger.info("%d masks were made with other weights, and are kept. %s", older, advice)
+        if rows and self.ranges != read_ranges():
+            for key in sorted({one["column"] for one in self.ranges or ()} - rows[0].columns.keys()):
+                logger.warning("The reference ranges of %s are not used, since subjects.csv has no such measure.", key)
         counts, path = Counter(row.status for row in rows), runner.folder.path
         missing = f", {counts[MISSING]} not segmented yet" if counts[MISSING] else ""
         logger.info("The numbers are in %s", path / "subjects.csv")

@@ -1,10 +1,16 @@
+from unittest.mock import Mock
+
 import pytest
 
 from custom_components import Column, InputError, read_ranges
+from custom_components.cli.main import run
 from custom_components.io.store.record import Details, Record
 from custom_components.reports.ranges import mark_ranges
 from custom_components.reports.row import Row
 from tests.support.cases import analysis
+from tests.support.files import save_nifti
+from tests.support.running import Result
+from tests.support.store import TINY
 
 HEADER = "column,sex,age_from,age_to,low,high\n"
 
@@ -55,6 +61,19 @@ def test_a_labs_table_replaces_the_shipped_one(tmp_path):
     (path := tmp_path / "ours.csv").write_text("Column;Sex;Age from;Age to;Low;High\nlv_ef_pct;female;8;17;55,5;70\n")
     assert marked(55.0, read_ranges(path), sex="F", age="12").outside_range == ["lv_ef_pct"]
     assert marked(20.0, read_ranges(path), sex="F", age="50").outside_range == []
+
+
+def test_the_folder_keeps_the_table_that_a_run_names_and_a_misspelt_measure_is_told(tmp_path, monkeypatch):
+    (tmp_path / "ours.csv").write_text(f"{HEADER}lv_ml,F,0,,1,2\nLV EF,F,0,,50,70\n")
+    (tmp_path / "manifest.csv").write_text("case,sex,age\np,F,5\n")
+    save_nifti(tmp_path / "masks" / "p_seg.nii.gz", TINY.mask()[..., 0], TINY.world_from_voxel)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("custom_components.pipeline.cohort.logger.warning", warning := Mock())
+    run(["measure", "masks", "out", "--manifest", "manifest.csv", "--reference_ranges", "ours.csv"])
+    (tmp_path / "ours.csv").unlink()
+    run(["report", "out", "sent"])
+    assert Result(tmp_path / "sent").row["outside_range"] == "lv_ml"
+    assert [call.args[1] for call in warning.call_args_list] == ["lv_ef"]
 
 
 @pytest.mark.parametrize(

@@ -23,10 +23,11 @@ def parse_sex(text: str) -> str | None:
 def parse_number(text: str) -> float | None:
     """Read a cell that holds one number, with either decimal mark.
 
-    >>> [parse_number(text) for text in ("-2,5", "61", "50-59", "nan")]
-    [-2.5, 61.0, None, None]
+    >>> [parse_number(text) for text in ("-2,5", "6.1E+01", "\N{MINUS SIGN}3", "50-59", "nan")]
+    [-2.5, 61.0, -3.0, None, None]
     """
-    return float(text.replace(",", ".")) if re.fullmatch(r"[+-]?\d+([.,]\d*)?", text.strip()) else None
+    text = text.strip().replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    return float(text) if re.fullmatch(r"[+-]?\d+(\.\d*)?([eE][+-]?\d\d?)?", text) else None
 
 
 def with_sex_and_age(columns: Mapping[str, str], header: Mapping[str, Any]) -> dict[str, str]:
@@ -44,12 +45,12 @@ def with_sex_and_age(columns: Mapping[str, str], header: Mapping[str, Any]) -> d
 def _in_years(age: str) -> str:
     """Give a plain number where the text is an age, and hide a great age where it is anything else.
 
-    >>> [_in_years(text) for text in ("061Y", "18 months", "93,5", ">89", "85-94")]
-    ['61', '1.5', '90', '90', '85-90']
+    >>> [_in_years(text) for text in ("061Y", "18 months", "93,5", "9.3E+01", ">89", "85-94")]
+    ['61', '1.5', '90', '90', '90', '85-90']
     """
-    if match := re.fullmatch(r"\+?(\d+(?:[.,]\d*)?)\s*(y|yo|yrs?|years?|m|mo|months?|w|weeks?|d|days?)?", age.lower()):
-        years = float(match[1].replace(",", ".")) / _IN_A_YEAR[(match[2] or "y")[0]]
-        return f"{round(min(years, OLDEST_YEARS), 2):g}"
+    match = re.fullmatch(r"(\+?\d.*?)\s*(y|yo|yrs?|years?|m|mo|months?|w|weeks?|d|days?)?", age.lower())
+    if match and (number := parse_number(match[1])) is not None:
+        return f"{round(min(number / _IN_A_YEAR[(match[2] or 'y')[0]], OLDEST_YEARS), 2):g}"
     if re.fullmatch(r"> ?89|(>=?|≥) ?90|90 ?\+", age):
         return str(OLDEST_YEARS)
     return re.sub(r"(?<![\d.,])(9\d|1[01]\d)(?!\d)", str(OLDEST_YEARS), age)
