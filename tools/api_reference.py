@@ -1,4 +1,4 @@
-"""Write ``docs/api.md`` from the docstrings of the public names, with Griffe: ``python tools/api_reference.py``."""
+"""Write ``docs/api.md`` from the docstrings of the public names, with Griffe: ``make docs``."""
 
 import re
 from pathlib import Path

@@ -83,10 +83,14 @@ def _dicom_image(pixels: np.ndarray, view: LifelikePhantom, z: int, frame: int) 
     return image
 
 
-if __name__ == "__main__":
+def main(words: list[str] | None = None) -> None:
     writers = {"export": write_export, "labelled": write_labelled}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=writers)
     parser.add_argument("folder", type=Path)
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(words)
     writers[arguments.what](arguments.folder)
+
+
+if __name__ == "__main__":
+    main()
