@@ -14,7 +14,7 @@ _NOISE_GRID = 32
 
 @dataclass(frozen=True, kw_only=True)
 class LifelikePhantom(Phantom):
-    """A `Phantom` with atria, trabeculae and textured organs, whose RV lies to the right and in front.
+    """A :class:`Phantom` with atria, trabeculae and textured organs, whose RV lies to the right and in front.
 
     Its shapes are bent only in ways that keep areas, so `volumes_ml` stays exact.
 

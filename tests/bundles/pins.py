@@ -13,12 +13,15 @@ from tests.support.running import AXIAL, SAX, SCAR
 PINS = Path(__file__).with_name("pins.json")
 
 
-def output_of(bundle, **settings):
-    """Give the confidence and, for each class, its voxels in each slice and its centre in voxels."""
+def output_of(bundle, precision="float32", **settings):
+    """Give the confidence and, for each class, its voxels in each slice and its centre in voxels.
+
+    The precision is fixed, since by default it depends on whether the CPU has bfloat16.
+    """
     heart = LifelikePhantom(shape=(128, 120, 11), frames=6 if bundle == SAX else 1)
     heart = {AXIAL: heart.axial(), SCAR: STILL}.get(bundle, heart)
     image = enhanced()[0] if bundle == SCAR else heart.image()
-    result = analyse(image, affine=heart.world_from_voxel, bundle=bundle, precision="float32", device="cpu", **settings)
+    result = analyse(image, affine=heart.world_from_voxel, bundle=bundle, precision=precision, device="cpu", **settings)
     parts = {name: result.mask == value for value, name in enumerate(("rv", "myo", "lv"), 1)}
     parts |= {} if result.scar is None else {"scar": result.scar > 0}
     output = {"confidence": round(result.values["confidence"], 5)}

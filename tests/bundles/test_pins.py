@@ -9,18 +9,23 @@ from tests.bundles.pins import PINS, output_of
 from tests.support.running import SAX
 
 TOLERANCES = {"voxels": 2, "centre": 0.02, "confidence": 1e-4}
+IN_BFLOAT16 = {"voxels": 12, "centre": 0.15, "confidence": 2e-3}
 
 
-def moved(bundle, **settings):
+def moved(bundle, tolerances=TOLERANCES, **settings):
     pinned = {key.split()[1]: value for key, value in json.loads(PINS.read_text()).items() if key.split()[0] == bundle}
     output = output_of(bundle, **settings)
     assert output.keys() == pinned.keys()
-    return [key for key in pinned if output[key] != pytest.approx(pinned[key], abs=TOLERANCES[key.split("_")[-1]])]
+    return [key for key in pinned if output[key] != pytest.approx(pinned[key], abs=tolerances[key.split("_")[-1]])]
 
 
 @pytest.mark.parametrize("bundle", bundle_names())
 def test_the_output_is_as_pinned(bundle):
     assert moved(bundle) == [], "If the weights or the inference were meant to change, run: make pins"
+
+
+def test_bfloat16_stays_near_the_pins():
+    assert moved(SAX, IN_BFLOAT16, precision="bfloat16") == []
 
 
 def test_the_pins_notice_one_more_mirror_image():
