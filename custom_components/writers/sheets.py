@@ -19,6 +19,8 @@ _TALLEST_PX = 16000
 _SAMPLED_FRAMES = 4
 _PERCENTILES = (0.5, 99.5)
 _HEADROOM = 1.1
+# A yellow outline must show on scar, which is the brightest part.
+_SCAR_HEADROOM = 1.3
 _NULLED_PERCENTILE = 25
 _FEWEST_PIXELS = 30
 # Black and white, for all slices or for each in the file's order.
@@ -51,7 +53,7 @@ def case_window(case: Case) -> Window:
         if min(wall.sum(), blood[:, :, z].sum()) >= _FEWEST_PIXELS:
             low = _percentile(plane[wall], _NULLED_PERCENTILE)
             if (high := _percentile(plane[heart.mask[:, :, z] > 0], _PERCENTILES[1])) > low:
-                windows[in_file] = low, low + _HEADROOM * (high - low)
+                windows[in_file] = low, low + _SCAR_HEADROOM * (high - low)
     if not windows:
         return image_window(heart.image, heart.mask)
     held = np.array(list(windows))

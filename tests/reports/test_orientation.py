@@ -10,12 +10,13 @@ from PIL import Image
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from custom_components.cli.main import run
 from custom_components.writers.orientation import usual_view
 from tests.reports.pages import BLUE, CHROMIUM, RED, captions, pixels, show, tab
 from tests.support.cases import case_of
 from tests.support.dicom import classic, save_dicom
 from tests.support.files import AXIAL_STILL, BEATING, STILL, save_nifti
-from tests.support.running import infer
+from tests.support.running import Result, infer
 from tests.support.store import TINY
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on the PATH")
@@ -44,10 +45,14 @@ def assert_usual(image):
 
 def test_every_storage_order_is_shown_from_the_apex_with_the_rv_on_the_left(tmp_path, page):
     for number, order in enumerate(ORDERS):
-        save_nifti(tmp_path / "in" / f"o{number}.nii", *stored(TINY.image()[..., 0], TINY.world_from_voxel, order))
-    result = infer(tmp_path / "in", tmp_path / "out")
+        for folder, voxels in (("in", TINY.image()), ("masks", TINY.mask())):
+            save_nifti(tmp_path / folder / f"o{number}.nii", *stored(voxels[..., 0], TINY.world_from_voxel, order))
+    run(["measure", str(tmp_path / "masks"), str(tmp_path / "out"), "--images", str(tmp_path / "in")])
+    result = Result(tmp_path / "out")
+    page.set_viewport_size({"width": 400, "height": 400})
     for number, order in enumerate(ORDERS):
-        show(page, (result.folder / "report.html").as_uri(), f"o{number}&slice={2 if order[2, 1] > 0 else 7}")
+        page.goto(f"{(result.folder / 'report.html').as_uri()}#case=o{number}&slice={2 if order[2, 1] > 0 else 7}")
+        page.wait_for_selector(f"body:has(h1[title=o{number}]) #viewer[data-loaded]")
         assert_usual(pixels(page))
         assert page.locator("#panes .side").all_text_contents() == ["Sep", "Ant", "Lat", "Inf"]
         overlay = np.asarray(Image.open(result.file(f"o{number}", "overlay.png")).convert("RGB")).astype(int)

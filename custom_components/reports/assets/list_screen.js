@@ -5,7 +5,7 @@ import { marksOf, WORST_FIRST } from "./cohort.js";
 import { badge, button, counted, fill, focusOn, h, reviewBadges, titled } from "./dom.js";
 import { agreementOf } from "./evaluation.js";
 import { introduction } from "./introduction.js";
-import { markedValue } from "./measures.js";
+import { leading, markedValue } from "./measures.js";
 
 /** @import { App } from "./app.js" */
 /** @import { Column, Subject } from "./content.js" */
@@ -86,7 +86,7 @@ export class ListScreen {
     const { cohort } = this.app;
     this.subjects = cohort.listed(this.place);
     const isHeld = (/** @type {Column} */ { key }) => this.subjects.some((one) => one.values[key] != null);
-    this.columns = cohort.content.columns.filter((column) => column.listed && isHeld(column));
+    this.columns = leading(cohort.content.columns).filter(isHeld);
     const numbers = this.columns.map((column) => this.header(column.key, titled(column), "number"));
     const texts = [this.header("name", "Case"), this.header("status", "Contours"), this.header("verdict", "Review")];
     fill(this.head, texts, numbers, h("th", {}, "To look at"));

@@ -27,13 +27,19 @@ function heldBy(subject, columns) {
 
 /**
  * Give the columns that lead: scar and the ejection fractions, and then volumes.
+ * @param {Column[]} columns
+ */
+export function leading(columns) {
+  return columns.filter((column) => column.listed).sort((a, b) => Number(b.unit === "%") - Number(a.unit === "%"));
+}
+
+/**
+ * Give those of them that a subject has.
  * @param {Subject} subject
  * @param {Column[]} columns
  */
 export function leadingColumns(subject, columns) {
-  return heldBy(subject, columns)
-    .filter((column) => column.listed)
-    .sort((a, b) => Number(b.unit === "%") - Number(a.unit === "%"));
+  return leading(heldBy(subject, columns));
 }
 
 /**

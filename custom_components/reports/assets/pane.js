@@ -88,7 +88,7 @@ export class Pane {
   draw(z) {
     const { canvas, scan } = this;
     fitCanvas(canvas);
-    this.drawScaleBar(this.paint(canvas, z, this.frame, this.matrix(), 1.5 * devicePixelRatio));
+    this.drawScaleBar(this.paint(canvas, z, this.frame, this.matrix(), this.look.linePx * devicePixelRatio));
     const phase = scan.row.phase ?? phaseAt(this.look.phases, this.frame);
     const place = [`slice ${z}`, scan.mask.frames > 1 && `frame ${this.frame}`, scan.row.phase && scan.row.name];
     fill(this.caption, phase && h("strong", {}, phase), place.filter(Boolean).join(" · "));

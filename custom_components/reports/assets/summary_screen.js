@@ -5,6 +5,7 @@ import { NAMES } from "./cohort.js";
 import { button, counted, fill, focusOn, formatted, h, titled } from "./dom.js";
 import { evaluationOf } from "./evaluation.js";
 import { introduction } from "./introduction.js";
+import { leading } from "./measures.js";
 import { saveTable } from "./saving.js";
 
 /** @import { App } from "./app.js" */
@@ -63,7 +64,7 @@ export class SummaryScreen {
     const select = h("select", { id: "by", onchange: () => this.change({ by: select.value }, "#by") }, options);
     const plotted = [
       ...held.filter((one) => one.key === measure),
-      ...held.filter((one) => one.listed && one.key !== measure),
+      ...leading(held).filter((one) => one.key !== measure),
     ];
     const charts = plotted.map((column) =>
       groupChart(column, groups.length ? groups : everyone, subjects, ({ rows }) =>
@@ -134,8 +135,9 @@ export class SummaryScreen {
  * @param {Group} group
  */
 function meanAndSpread(column, group) {
-  const [found, digits] = [group.measures[column.key], Math.max(column.digits ?? 1, 1)];
+  const found = group.measures[column.key];
   if (!found) return null;
+  const digits = (column.digits ?? 1) || Number(!Number.isInteger(found.mean) || !Number.isInteger(found.sd ?? 0));
   const spread = found.sd != null && ` ± ${formatted(found.sd, digits)}`;
   return [formatted(found.mean, digits), spread, found.n < group.patients && h("small", {}, ` (${found.n})`)];
 }

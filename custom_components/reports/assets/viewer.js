@@ -27,12 +27,16 @@ import { Toolbar } from "./toolbar.js";
  * @property {Phases} phases
  * @property {number} extentMm what a pane spans before any zoom.
  * @property {number} zoom
+ * @property {number} linePx
  * @property {Point} pan in mm.
  * @property {Uint32Array} grey
  */
 /** @typedef {{slice?: number | null, pane?: number, frame?: number | null}} Position */
 
 const BEAT_MS = 1000;
+const LINE_PX = 1.5;
+// On paper the panes shrink to less than half.
+const PRINTED_LINE_PX = 3.5;
 // How contours are shown is a habit of the reader's, so it lasts from case to case.
 const HABITS = { contours: true, reference: true, longAxes: true, map: "" };
 
@@ -59,7 +63,7 @@ export class Viewer {
   /** When the first slice's image appeared. */
   #shownAt = Infinity;
   #observer = new ResizeObserver(() => this.drawPanes());
-  #closed = false;
+  #closing = new AbortController();
   #thumbnailTimer = 0;
 
   /**
@@ -82,6 +86,7 @@ export class Viewer {
       phases: {},
       extentMm: frameScans(scans),
       zoom: 1,
+      linePx: LINE_PX,
       pan: [0, 0],
       grey: greyTable(0, 0),
     };
@@ -97,6 +102,8 @@ export class Viewer {
     fill(this.node, this.toolbar.node, this.trouble, this.images, this.colourKey(), strips);
     for (const pane of this.panes) attachGestures(this, pane);
     this.#observer.observe(this.stage);
+    for (const [type, linePx] of Object.entries({ beforeprint: PRINTED_LINE_PX, afterprint: LINE_PX }))
+      addEventListener(type, () => this.adjust({ linePx }), { signal: this.#closing.signal });
   }
 
   get pane() {
@@ -159,7 +166,7 @@ export class Viewer {
     };
     fill(this.trouble);
     const outcomes = await Promise.allSettled([loadSlice(this.slice), this.#loadLongAxes()]);
-    for (let start = 0; start < this.order.length && !this.#closed; start += 3) {
+    for (let start = 0; start < this.order.length && !this.#closing.signal.aborted; start += 3) {
       outcomes.push(...(await Promise.allSettled(this.order.slice(start, start + 3).map(loadSlice))));
     }
     if (outcomes.every((one) => one.status === "fulfilled")) this.node.dataset.loaded = "all";
@@ -184,7 +191,7 @@ export class Viewer {
   }
 
   close() {
-    this.#closed = true;
+    this.#closing.abort();
     this.pause();
     this.#observer.disconnect();
   }

@@ -159,7 +159,10 @@ export class EditBar {
   mark() {
     const { pen, screen, viewer } = this;
     const { run, frames, panes, active, slice } = viewer;
-    const side = panes.length > 1 ? `${active ? "Right" : "Left"} image, slice` : "Slice";
+    const side =
+      panes.length > 1 && !viewer.stage.classList.contains("large")
+        ? `${active ? "Right" : "Left"} image, slice`
+        : "Slice";
     fill(this.target, `${side} ${slice}:`);
     relabel(this.scope, !run ? "This frame" : run.length === frames ? "All frames" : `Frames ${run[0]}–${run.at(-1)}`);
     setPressed(this.scope, run);
