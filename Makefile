@@ -4,7 +4,9 @@ BIN := .venv/bin
 OUTPUT ?= output/demo
 
 PAGES := custom_components/reports/assets custom_components/review/assets
-QUICK := tests/geometry
+QUICK := custom_components tests/test_layers.py tests/bundles/test_pins.py \
+	$(addprefix tests/,anatomy checks geometry losses measures networks) \
+	$(addprefix tests/io/test_,cases.py dicom.py masks.py) tests/inferers/test_heart_crop.py tests/transforms/test_transforms.py
 NODE_BIN := tools/js/node_modules/.bin
 
 .PHONY: demo test quick pytest lint lint-pages benchmark pins docs pictures
@@ -20,7 +22,7 @@ pytest: .venv/.test
 
 quick: .venv/.test
 	$(BIN)/ruff check .
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q $(QUICK)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile -q $(QUICK)
 
 pins: .venv/.test
 	$(BIN)/python -m tests.bundles.pins
