@@ -9,6 +9,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+from custom_components import InputError
 from custom_components.review.server import serving
 from custom_components.review.session import ReviewSession
 from tests.docs.manual import blocks, commands, execute, files_named, text_of
@@ -81,6 +82,10 @@ def test_from_labels_to_a_shared_bundle(tmp_path, monkeypatch):
         for when in ("before", "after")
     )
     assert after["myo"] > before["myo"] + 0.03
+    bias_ml = {row["measure"]: float(row["bias"]) for row in Result(Path("before")).table("agreement.csv")}
+    assert bias_ml["lv_ml"] > 10 and bias_ml["myo_ml"] < -10
+    with pytest.raises(InputError, match="Set label_coding to mnms"):
+        execute(["cardiac-mr", "evaluate", "labelled", "forgotten"])
     ours, theirs = (Result(Path(folder)).row for folder in ("our_results", "their_results"))
     assert ours["bundle"] == "our_lab" and ours == theirs
 
