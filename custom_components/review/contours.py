@@ -10,6 +10,8 @@ from custom_components.anatomy.labels import LabelSet
 _THINNEST_WALL_MM = 2.0
 # A ring is closed only if it is as thick as a pixel's diagonal.
 _THINNEST_WALL_PIXELS = 1.5
+# Chosen against the experts' contours of York's y03, y05 and y07.
+_NOISE_SHARE, _MOVE_BLUR_PIXELS, _BORDER_BLUR_PIXELS = 0.4, 2.0, 0.6
 
 
 def inside(outline_px: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -85,7 +87,9 @@ class Contours:
 def carried(before: np.ndarray, after: np.ndarray, other: np.ndarray, pixel_mm: np.ndarray) -> np.ndarray:
     """Move the border of the ``other`` region as that of ``before`` was moved to give ``after``.
 
-    The other keeps its own size and shape, which hold the heart's motion between the two frames.
+    The other keeps its own size and shape, which hold the heart's motion between the two frames. Part of a
+    correction is the hand's tremor, or an error of that frame alone, so the move is blurred and falls short by up to
+    half a pixel.
     """
     if not (before.any() and after.any() and other.any()):
         return after
@@ -95,4 +99,6 @@ def carried(before: np.ndarray, after: np.ndarray, other: np.ndarray, pixel_mm: 
     ]
     # Distances jump by two pixels across a border, which would double each small move. Half a pixel mends that.
     before_mm, after_mm, other_mm = (mm - np.sign(mm) * pixel_mm.mean() / 2 for mm in depth_mm)
-    return ndimage.binary_fill_holes(other_mm + ndimage.gaussian_filter(after_mm - before_mm, 0.8) > 0)
+    move_mm, noise_mm = ndimage.gaussian_filter(after_mm - before_mm, _MOVE_BLUR_PIXELS), pixel_mm.mean() / 2
+    move_mm -= np.clip(_NOISE_SHARE * move_mm, -noise_mm, noise_mm)
+    return ndimage.binary_fill_holes(ndimage.gaussian_filter(other_mm, _BORDER_BLUR_PIXELS) + move_mm > 0)

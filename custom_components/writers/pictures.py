@@ -44,7 +44,7 @@ class Overlay(Writer):
             heart, labels = heart.with_mask(join_scar(case.mask, case.scar, labels)), with_scar_classes(labels)
         slices = range(heart.mask.shape[2])
         if len(slices) > _LONG_STACK and (held := np.flatnonzero(heart.mask.any(axis=(0, 1, 3)))).size:
-            slices = slices[max(held[0] - 2, 0) : held[-1] + 3]
+            slices = slices[max(int(held[0]) - 2, 0) : int(held[-1]) + 3]
         shown = list(slices[:: math.ceil(len(slices) / _MOST_SLICES)])
         columns = math.ceil(len(shown) / math.ceil(len(shown) / _COLUMNS))
         if case.scar is not None and isinstance(each := case_window(case), np.ndarray):

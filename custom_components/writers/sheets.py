@@ -56,8 +56,8 @@ def case_window(case: Case) -> Window:
                 windows[in_file] = low, low + _SCAR_HEADROOM * (high - low)
     if not windows:
         return image_window(heart.image, heart.mask)
-    held = np.array(list(windows))
-    return np.transpose([windows[held[np.abs(held - z).argmin()]] for z in range(image.shape[2])])
+    nearest = np.abs(np.arange(image.shape[2])[:, None] - list(windows)).argmin(axis=1)
+    return np.array(list(windows.values()))[nearest].T
 
 
 def map_window(voxels: np.ndarray) -> Window:
