@@ -67,7 +67,7 @@ def test_a_carried_correction_keeps_the_hearts_motion():
     planes[..., 1] = heart(20, 30)
     edits.carry(planes, model, 1, [0, 2], LABELS, PIXEL_MM)
     for frame, radius_mm in ((0, 23), (2, 17)):
-        assert dice(planes[..., frame] == LV, disc(radius_mm)) > 0.97
+        assert (planes[disc(radius_mm - 1.2), frame] == LV).all() and (planes[~disc(radius_mm), frame] != LV).all()
         np.testing.assert_array_equal(planes[..., frame] >= MYO, disc(30))
     with pytest.raises(InputError, match="as the model drew it"):
         edits.carry(model.copy(), model, 1, [0], LABELS, PIXEL_MM)
