@@ -50,7 +50,7 @@ def out(tmp_path_factory):
     segment(save_stack(source / "withdrawn.nii", seed=1), out)
     (root / "manifest.csv").write_text(MANIFEST, encoding="utf-8")
     with pytest.raises(InputError, match="1 of 5 cases failed"):
-        segment(source, out, "--manifest", root / "manifest.csv", "--group_by", "arm")
+        segment(source, out, "--manifest", root / "manifest.csv", "--group_by", "arm", "--scar_method", "fwhm")
     with session_of(out) as session:
         do(session, "S01", "judge", verdict="accepted", note=NOTE)
     return out
@@ -90,6 +90,11 @@ def test_it_holds_no_scan_no_inputs_name_and_nobody_who_was_left_out(sent, out):
 def test_its_tables_are_the_output_folders(sent, out):
     for name in ("subjects.csv", "results.csv", "groups.csv", "table1.csv", "methods.md"):
         assert (sent.folder / name).read_bytes() == (out / name).read_bytes()
+
+
+def test_the_methods_tell_of_this_run(sent):
+    text = (sent.folder / "methods.md").read_text(encoding="utf-8")
+    assert "In 1 scan, scar was defined by the FWHM threshold" in text and "left out 1 further image" in text
 
 
 def test_a_patient_has_one_page_and_a_second_with_late_enhancement(sent):

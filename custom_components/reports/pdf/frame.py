@@ -49,12 +49,14 @@ def draw_remarks(page: Page, subject: Subject, notes: Sequence[str], columns: Se
         texts["The automatic checks raised no flag."] = INK
     texts |= {in_words(note, columns): QUIET for note in notes}
     page.heading("Flags and review", _marks(subject)[-1][0])
-    for left, (text, colour) in zip(range(len(texts), 0, -1), texts.items(), strict=True):
-        room = int((_FOOT_MM - page.y) / _LINE_MM) - (left > 1)
+    for place, (text, colour) in enumerate(texts.items()):
+        later = list(texts.values())[place + 1 :]
+        room = int((_FOOT_MM - page.y) / _LINE_MM) - bool(later)
         if room < 1:
-            page.paragraph(f"The page report.html has {left} more.", 7.5, colour)
+            page.paragraph(f"The page report.html has {len(later) + 1} more.", 7.5, colour)
             break
-        page.paragraph(text, 7.5, colour, lines=min(room, max(room - 2 * (left - 1), 2)))
+        for_flags = 2 * sum(other in (AMBER, RED) for other in later)
+        page.paragraph(text, 7.5, colour, lines=min(room, max(room - for_flags, 2)))
 
 
 def draw_foot(page: Page, subject: Subject, place: str) -> None:

@@ -18,12 +18,12 @@ from custom_components.reports.subjects import Subject
 from custom_components.writers.bullseye import panels_of
 from custom_components.writers.page_data import RESLICE
 
-_GAP_MM, _PHASE_MM = 1, 6
+_GAP_MM, _PHASE_MM, _SMALLEST_CHART_MM = 1, 6, 30
 _IN_THE_HEAD = {"bsa_m2", "heart_rate_bpm", "confidence"}
 _SAME_AS_AT_ED = {"lv_ml", "myo_ml", "rv_ml"}
 _MOST_MEASURES = 15
-# Below these heights, there would be too little room for the flags.
-_RESLICE_START_MM, _CHARTS_END_MM = 170, 248
+# Below this height, there would be too little room for the flags.
+_CHARTS_END_MM = 248
 _UNSIDED = "Turned as the images are, since it is unknown which wall is anterior."
 
 
@@ -77,7 +77,7 @@ def _draw_findings(page: Page, subject: Subject, columns: Mapping[str, Column], 
 
 
 def _draw_contours(page: Page, subject: Subject, folder: OutputFolder) -> Slices | None:
-    """An axial scan has no bullseyes, which leaves room for its short-axis reslice. Gives the first stack shown."""
+    """A lone axial stack has no charts, which leaves room for its short-axis reslice. Gives the first stack shown."""
     first = None
     for layer, title in (("", "Contours"), (RESLICE, "Resliced in short axis")):
         stacks = [
@@ -87,7 +87,7 @@ def _draw_contours(page: Page, subject: Subject, folder: OutputFolder) -> Slices
             slices.agree_with(row.values)
             if slices.shares_grid(stacks[0][1]):
                 slices.follow(stacks[0][1])
-        if stacks and not (layer and page.y > _RESLICE_START_MM):
+        if stacks and not (layer and _beats(subject)):
             page.heading(title, stacks[0][1].note)
             _draw_tiles(page, stacks)
             _draw_key(page, stacks[0][1], from_the_base=bool(layer) or stacks[0][0].record.view == SHORT_AXIS)
@@ -125,7 +125,7 @@ def _draw_charts(page: Page, values: Values, bottom: float, *, sided: bool) -> N
         return
     title = " and ".join(["volume curves"] * curves + ["segments"] * bool(panels)).capitalize()
     page.heading(title, ("The 16 AHA segments, seen from the apex." if sided else _UNSIDED) * bool(panels))
-    side = min(48 if curves else 56, WIDTH / (len(panels) + curves), bottom - page.y)
+    side = min(48 if curves else 56, WIDTH / (len(panels) + curves), max(bottom - page.y, _SMALLEST_CHART_MM))
     step = side if curves else WIDTH / len(panels)
     x = RIGHT - step * len(panels)
     if curves:
