@@ -27,13 +27,19 @@ function heldBy(subject, columns) {
 
 /**
  * Give the columns that lead: scar and the ejection fractions, and then volumes.
+ * @param {Column[]} columns
+ */
+export function leading(columns) {
+  return columns.filter((column) => column.listed).sort((a, b) => Number(b.unit === "%") - Number(a.unit === "%"));
+}
+
+/**
+ * Give those of them that a subject has.
  * @param {Subject} subject
  * @param {Column[]} columns
  */
 export function leadingColumns(subject, columns) {
-  return heldBy(subject, columns)
-    .filter((column) => column.listed)
-    .sort((a, b) => Number(b.unit === "%") - Number(a.unit === "%"));
+  return leading(heldBy(subject, columns));
 }
 
 /**
@@ -100,6 +106,7 @@ export function measuresOf(subject, columns, structures) {
     section("Dice against the reference", dice),
     [outside, subject.no_range].map((text) => text && h("p", { class: "quiet" }, text)),
     groups,
+    [...new Set(subject.rows.flatMap((row) => row.blanks ?? []))].map((text) => h("p", { class: "quiet" }, text)),
     section("About the patient", listed, "texts"),
   ];
 }
