@@ -101,7 +101,7 @@ class Page:
 
     def line(
         self,
-        points: Sequence[Sequence[float]],
+        points: Sequence[Sequence[float]] | np.ndarray,
         colour: Colour = RULE,
         points_wide: float = 0.5,
         fill: Colour | None = None,
