@@ -30,7 +30,7 @@ from custom_components.training.checkpoints import TrainingFinishedError
 
 logger = logging.getLogger(__name__)
 # Times the root of the number of patients: each further one shows less that is new.
-_STEPS = 250
+_STEPS = 125
 _OF_A_CASE = ("case", "split", "label_coding", "labelled", "frames", "weight", "cut_stacks")
 _RECIPE = {"epochs": "epochs", "learning_rate": "learning rate", "batch_size": "batch size", "seed": "seed"}
 
