@@ -13,7 +13,7 @@ from .checks.anatomy import (
     SkippedSlice,
 )
 from .checks.basal_slice import DoubtfulBase
-from .checks.base import Check, flag_at
+from .checks.base import Check, doubt_at, flag_at
 from .checks.coverage import FilledEndSlice, ImpossibleLength, MissingApex, MissingBase
 from .checks.cycle import JumpingCurve, NoHeartbeat, UnmeasuredCorrection
 from .checks.defaults import default_checks

@@ -45,3 +45,7 @@ def flag_at(case: Case, text: str, slices: Sequence[int] = (), frame: int | None
         phase = "".join(f" ({name})" for name, own in case.phases.items() if own == frame)
         parts.append(f"frame {frame}{phase}")
     return Flag(text.format(place=" of ".join(parts) or "the stack"), indices[0] if indices else None, frame)
+
+
+# Users' own checks know it by this name too.
+doubt_at = flag_at

@@ -24,18 +24,16 @@ def segment(source: Path, output: Path, bundle: str | None = None, settings: dic
     BundleSet(_with_paths(settings or {}, output, dataset_dir=source), bundle).run()
 
 
-def finetune(data: Path, target: Path, bundle: str, check_on: Path | None, settings: dict[str, Any]) -> str:
+def finetune(data: Path, target: Path, bundle: str, check_on: Path | None, settings: dict[str, Any]) -> str | None:
     """Write a bundle, and give its scores before and after."""
     _with_paths({}, None, check_on=check_on)
-    made = Finetuner(bundle, target, _with_paths(own_list(data) | settings, None, dataset_dir=data), check_on).run()
-    return f"\n{made.results()}\n\nUse it with: cardiac-mr segment IN OUT --bundle {target}"
+    made = Finetuner(bundle, target, _labelled(data, None, settings), check_on).run()
+    return f"\n{made.results()}\n\nUse it with: cardiac-mr segment IN OUT --bundle {target}" if made else None
 
 
 def evaluate(data: Path, output: Path, bundle: str | None, settings: dict[str, Any]) -> None:
     """Run ``evaluate.json`` on all of the data."""
-    BundleSet(
-        {"split": "all"} | _with_paths(own_list(data) | settings, output, dataset_dir=data), bundle, "evaluate"
-    ).run()
+    BundleSet({"split": "all"} | _labelled(data, output, settings), bundle, "evaluate").run()
 
 
 def measure(output: Path, bundle: str | None, settings: dict[str, Any], **inputs: Path | None) -> None:
@@ -64,6 +62,12 @@ def demo(output: Path, source: Path | None = None) -> None:
             f"The phantom's true LV: EDV {edv_ml:.1f} ml, ESV {esv_ml:.1f} ml, EF {100 - 100 * esv_ml / edv_ml:.1f} %"
         )
     segment(source, output)
+
+
+def _labelled(data: Path, output: Path | None, settings: dict[str, Any]) -> dict[str, Any]:
+    if "manifest" in settings:
+        raise InputError("Labelled data takes no manifest. A data_list picks its cases, and names their patients.")
+    return _with_paths(own_list(data) | settings, output, dataset_dir=data)
 
 
 def _with_paths(settings: dict[str, Any], output: Path | None, **inputs: Path | None) -> dict[str, Any]:

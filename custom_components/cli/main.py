@@ -49,6 +49,7 @@ Adapt a bundle to your own labels, and write the result as a bundle with its own
 It checks the labels, holds out a fifth of the patients, and scores them before and after
 training. The run's files go to BUNDLE_OUT_run. If it is stopped, the same command resumes it."""
 _TRAINING = """\
+  --dry_run          check the labels, say what they hold, and stop
   --fold None        train on every patient, and score none
   --cut_stacks       the stacks hold only the slices that were drawn
   --epochs N         by default, the number of patients decides

@@ -4,9 +4,10 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from custom_components.common.errors import OutputError
 
@@ -44,11 +45,11 @@ def write_bytes(path: Path, content: bytes) -> None:
         partial.write_bytes(content)
 
 
-def digest(paths: Iterable[Path]) -> str:
+def digest(paths: Iterable[Any], opener: Callable[[Any], Any] = lambda path: path.open("rb")) -> str:
     """Hash the files' contents, whatever their names and order. For one file this is its SHA-256."""
     hashes = []
     for path in paths:
-        with path.open("rb") as file:
+        with opener(path) as file:
             hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
     return hashes[0] if len(hashes) == 1 else hashlib.sha256("".join(sorted(hashes)).encode()).hexdigest()
 

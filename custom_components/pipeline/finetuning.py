@@ -14,7 +14,7 @@ from monai.bundle import ConfigParser, ConfigWorkflow
 from monai.utils import ensure_tuple
 
 from custom_components.common.errors import InputError
-from custom_components.common.settings import as_path
+from custom_components.common.settings import as_bool, as_path
 from custom_components.io.datasets.cohorts import as_test_set, image_hash, own_list
 from custom_components.io.datasets.labelled import TRAINING, VALIDATION, Item
 from custom_components.io.files import atomic, digest, fingerprint, write_bytes
@@ -32,6 +32,11 @@ logger = logging.getLogger(__name__)
 # Times the root of the number of patients: each further one shows less that is new.
 _STEPS = 125
 _OF_A_CASE = ("case", "split", "label_coding", "labelled", "frames", "weight", "cut_stacks")
+# A stopped run may go on with other values of these. The data and the weights are compared by their content.
+_MAY_CHANGE = (
+    *("dataset_dir", "data_list", "split_file", "initial_weights", "output_dir"),
+    *("epochs", "device", "precision", "workers", "num_workers"),
+)
 _RECIPE = {"epochs": "epochs", "learning_rate": "learning rate", "batch_size": "batch size", "seed": "seed"}
 
 
@@ -49,13 +54,14 @@ class Finetuner:
         self.parent, self.target = bundle_path(bundle, or_folder=True), target.resolve()
         self.settings = {"initial_weights" if key == "weights" else key: value for key, value in settings.items()}
         self.overlays, self.check_on = ensure_tuple(self.settings.pop("config_file", ())), check_on
+        self.dry_run = as_bool(self.settings.pop("dry_run", False), "dry_run")
         folder = self.settings.get("output_dir", f"{self.target}_run")
         self.folder = self.settings["output_dir"] = as_path(folder, "output_dir").resolve()
         self.draft, self.start = self.folder / "bundle", self.folder / "model_start.pt"
         self._refuse_the_impossible()
 
-    def run(self) -> Finetuning:
-        """Do all that, going on from where an earlier call was stopped."""
+    def run(self) -> Finetuning | None:
+        """Do all that, going on from where an earlier call was stopped. A ``dry_run`` ends after the check."""
         metadata, parent = (read_config(self.parent, name) for name in ("metadata", "inference"))
         with plain_errors():
             part = self._config({}).parser.get_parsed_content
@@ -63,6 +69,8 @@ class Finetuner:
             cases = hold_out(cases, part("folds"), part("fold"), derived_bundle.images_trained_on(self.parent))
             training, held_out = ([one for one in cases if one["split"] == split] for split in (TRAINING, VALIDATION))
             logger.info("Patients: %d train, %d held out.", count_patients(training), count_patients(held_out))
+            if self.dry_run:
+                return None
             initial = as_path(part("initial_weights"), "initial_weights")
             load_weights(network := part("network_def"), initial, leading_outputs=True)
             self._begin(cases, initial, network)
@@ -117,9 +125,12 @@ class Finetuner:
             [image_hash(case), source_digest(case["label"]), *(str(case.get(key)) for key in _OF_A_CASE)]
             for case in cases
         ]
-        own, note = fingerprint(facts, digest([initial]), self.target.name).encode(), self.folder / ".finetune"
+        changes = {key: value for key, value in self._changes() if key not in _MAY_CHANGE}
+        own, note = fingerprint(facts, changes, digest([initial]), self.target.name).encode(), self.folder / ".finetune"
         if note.read_bytes() != own if note.exists() else any(self.folder.glob("*")):
-            raise InputError(f"{self.folder} holds other files, or a run on other data. Choose another output_dir.")
+            raise InputError(
+                f"{self.folder} holds other files, or a run with other data or settings. Choose another output_dir."
+            )
         write_bytes(note, own)
         with atomic(self.start) as partial, partial.open("wb") as file:
             torch.save(network.state_dict(), file)

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 import torch
 
-from custom_components import InputError, TrainingCheckpoints
+from custom_components import InputError, TrainingCheckpoints, find_labelled_cases
 from custom_components.cli.main import run
 from tests.bundles.test_imported_masks import command, summary_of, with_thin_wall
 from tests.review.sessions import do, session_of
 from tests.support.command import segment
 from tests.support.files import STILL, enhanced, save_nifti
 from tests.support.running import SAX, SCAR, Result
-from tests.support.store import TINY, everything_in
+from tests.support.store import TINY, everything_in, save_stack
 
 QUICK = {"epochs": 2, "crop_size": 48}
 MASK = TINY.mask()[..., 0]
@@ -70,7 +70,7 @@ def test_a_second_generation_knows_its_ancestry_and_whom_it_cannot_score(root, t
         command("evaluate", root / "in", tmp_path / "out", bundle=tmp_path / "second")
 
 
-def test_a_stopped_run_resumes_to_the_same_weights_but_not_on_other_labels(tmp_path, monkeypatch, caplog):
+def test_a_stopped_run_resumes_to_the_same_weights_but_not_on_other_labels_or_settings(tmp_path, monkeypatch, caplog):
     data, save = save_patients(tmp_path / "in", count=1), TrainingCheckpoints._save
     finetune(data, tmp_path / "unbroken")
 
@@ -84,8 +84,10 @@ def test_a_stopped_run_resumes_to_the_same_weights_but_not_on_other_labels(tmp_p
             with pytest.raises(KeyboardInterrupt):
                 finetune(data, tmp_path / "ours")
     assert "Resuming after epoch 1" in caplog.text and not (tmp_path / "ours").exists()
-    with pytest.raises(InputError, match="a run on other data"):
+    with pytest.raises(InputError, match="other data or settings"):
         finetune(save_patients(tmp_path / "new", with_thin_wall(MASK), 1), tmp_path / "ours")
+    with pytest.raises(InputError, match="other data or settings"):
+        finetune(data, tmp_path / "ours", seed=1)
     finetune(data, tmp_path / "ours")
     weights = (torch.load(tmp_path / name / "models" / "model.pt") for name in ("ours", "unbroken"))
     torch.testing.assert_close(*weights, rtol=0, atol=0)
@@ -124,12 +126,31 @@ def test_the_number_of_patients_sets_the_length_and_a_worse_result_is_called_so(
         ("bayeseg", {}, "no installed name"),
         ("in", {}, "exists"),
         ("ours", {"epocs": 3}, "Did you mean epochs"),
+        ("ours", {"manifest": "patients.csv"}, "takes no manifest"),
     ],
 )
 def test_mistakes_are_refused_before_any_file_is_written(tmp_path, name, settings, words):
     with pytest.raises(InputError, match=words):
         finetune(save_patients(tmp_path / "in"), tmp_path / name, **settings)
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+def test_a_dry_run_says_what_it_found_and_writes_nothing(tmp_path, caplog):
+    with caplog.at_level(logging.INFO):
+        command("finetune", save_patients(tmp_path / "in"), tmp_path / "ours", dry_run=True)
+    assert "2 train, 1 held out" in caplog.text and [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+def test_a_patients_reviewed_scans_stay_together_whatever_they_are_renamed(tmp_path):
+    for number, name in enumerate(("anna_cine", "anna_sax", "ben")):
+        save_stack(tmp_path / "in" / f"{name}.nii", number)
+    (tmp_path / "key.csv").write_text("case,name\nanna_cine,S1\nanna_sax,S3\nben,S2")
+    result = segment(tmp_path / "in", tmp_path / "out", "--manifest", tmp_path / "key.csv")
+    with session_of(result.folder) as session:
+        for case in result.rows:
+            do(session, case, "judge", verdict="accepted")
+    splits = {case["case"]: case["split"] for case in find_labelled_cases(result.folder)}
+    assert splits["S1"] == splits["S3"] != splits["S2"]
 
 
 @pytest.mark.parametrize("values", [[0, 2, 3, 1], [0, 2, 0, 1], [0, 0, 0, 1]], ids=["wall", "cavities", "lv alone"])

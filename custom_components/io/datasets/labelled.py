@@ -49,11 +49,12 @@ def find_labelled_cases(
     """
     root = as_path(dataset_dir, "dataset_dir")
     items = read_data_list(as_path(data_list, "data_list"), root, ("image", "label")) if data_list else _paired(root)
-    if not items and not data_list and (reviewed := find_reviewed_cases(root)):
-        return _reviewed_with_splits(reviewed, split_file, folds, fold, file_pattern)
-    items = [item for item in items if fnmatch(item["image"].name.lower(), file_pattern.lower())]
+    reviewed = [] if items or data_list else find_reviewed_cases(root)
+    items = [item for item in items or reviewed if fnmatch(item["image"].name.lower(), file_pattern.lower())]
     if not items:
         raise InputError(f"Found no image with a label in {data_list or root}.")
+    if reviewed:
+        return _reviewed_with_splits(items, split_file, folds, fold)
     paths = [Path(*item["image"].absolute().parts[1:-1], layouts.stem(item["image"])) for item in items]
     for item, name in zip(items, layouts.unique_names(paths), strict=True):
         item["case"] = name
@@ -62,11 +63,8 @@ def find_labelled_cases(
     return with_splits(items, split_file, folds, fold)
 
 
-def _reviewed_with_splits(
-    items: list[Item], split_file: object, folds: int, fold: int | None, pattern: str
-) -> list[Item]:
+def _reviewed_with_splits(items: list[Item], split_file: object, folds: int, fold: int | None) -> list[Item]:
     """A lone patient cannot be held out, and training needs something to validate on."""
-    items = [item for item in items if fnmatch(item["image"].name.lower(), pattern.lower())]
     items = with_splits(items, split_file, folds, fold)
     if len({item["patient"] for item in items}) != 1 or split_file or fold is None:
         return items
@@ -166,7 +164,7 @@ def _decathlon_rows(path: Path) -> list[Item]:
 def _patient(image: Path, name: str, root: Path) -> str:
     """A file such as ``anna/frame01`` or ``anna/ED`` says nothing of its patient, but its folder does."""
     own = layouts.stem(image)
-    if layouts.patient_of(f"x_{own}") == "x" and image.parent != root:
+    if layouts.names_no_patient(own) and image.parent != root:
         return image.parent.name
     # Folders tell ``a/image`` from ``b/image``, but must not hide that ``a/p001_ED`` and ``b/p001_ED`` are one patient.
     return layouts.patient_of(own if layouts.frame_owner(own) or re.search(r"\d\d", own) else name)

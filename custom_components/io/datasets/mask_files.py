@@ -59,7 +59,7 @@ def place_of(file: Path, root: Path) -> Path:
         return file.with_name(name or layouts.stem(file))
     if name.casefold() in _BARE_NAMES:
         return file.parent
-    return file.with_name(f"{file.parent.name}_{name}" if layouts.patient_of(f"x_{name}") == "x" else name)
+    return file.with_name(f"{file.parent.name}_{name}" if layouts.names_no_patient(name) else name)
 
 
 def match_by_name(first: Sequence[tuple[Path, str]], second: Sequence[tuple[Path, str]]) -> dict[int, int]:

@@ -97,7 +97,7 @@ def _named(pairs: list[Item]) -> list[Item]:
     """A name that says only the phase, such as ``anna/ax_ED``, takes its patient from the folder."""
     paths = [Path(*_without_view(pair["image"]).parts[1:]) for pair in pairs]
     owners = [
-        path.parent if layouts.patient_of(f"x_{path.name}") == "x" else path.with_name(layouts.patient_of(path.name))
+        path.parent if layouts.names_no_patient(path.name) else path.with_name(layouts.patient_of(path.name))
         for path in paths
     ]
     distinct = sorted(set(owners))

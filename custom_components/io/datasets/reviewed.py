@@ -26,8 +26,10 @@ def find_reviewed_cases(root: Path) -> list[dict[str, Any]]:
     folders = [CaseFolder(root, path.name) for path in sorted(root.iterdir()) if path.is_dir()] if root.is_dir() else []
     cases = [(stored, record) for stored in folders if (record := stored.record())]
     rejected = {record.details.pair_id or stored for stored, record in cases if stored.review().verdict == REJECTED}
+    patients: dict[str, str] = {}
     items = [
-        item
+        # The scans of one patient may have any names, and must not be split.
+        item | {"patient": patients.setdefault(record.details.patient_id or stored.name, item["patient"])}
         for stored, record in cases
         if record.mask_sha256 and not record.excluded and stored.mask_files() and stored.has_readers_work(record)
         if (record.details.pair_id or stored) not in rejected and (item := _item(stored, record))

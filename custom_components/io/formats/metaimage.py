@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from custom_components.common.errors import InputError
-from custom_components.io.formats.scan import RAS_FROM_LPS, Scan, check_affine, check_size, make_header
+from custom_components.io.formats.scan import NOT_GREY_LEVELS, RAS_FROM_LPS, Scan, check_affine, check_size, make_header
 
 # ITK loads its modules on first use, which is not safe from two threads.
 _LOCK = threading.Lock()
@@ -36,7 +36,7 @@ def _grid(reader: Any) -> tuple[tuple[int, ...], np.ndarray]:
     dimensions, components = reader.GetNumberOfDimensions(), reader.GetNumberOfComponents()
     colour = "rgb" in reader.GetPixelTypeAsString(reader.GetPixelType())
     if colour or not 2 <= dimensions <= (4 if components == 1 else 3):
-        raise InputError("The file holds several values a voxel. Give one grey-level stack or cine.")
+        raise InputError(NOT_GREY_LEVELS)
     sizes = [*(reader.GetDimensions(axis) for axis in range(dimensions)), 1, 1]
     shape = (*sizes[:3], sizes[3] * components)
     check_size(shape)

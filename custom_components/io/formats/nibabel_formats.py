@@ -8,7 +8,7 @@ import numpy as np
 
 from custom_components.common.errors import InputError
 from custom_components.io.formats.nifti import check_voxel_sizes, nifti_scan, stack_shape
-from custom_components.io.formats.scan import Scan, check_affine, check_size, cine_timing, make_header
+from custom_components.io.formats.scan import NOT_GREY_LEVELS, Scan, check_affine, check_size, cine_timing, make_header
 
 _MAGNITUDE, _PHASE_MAP = 0, 3
 
@@ -26,7 +26,7 @@ def read_with_nibabel(path: Path) -> Scan:
     # MINC puts time first, and its affine describes the axes after it.
     time_first = isinstance(image, nib.Minc1Image) and image.ndim == 4
     if image.ndim > 4:
-        raise InputError("The file holds several values a voxel. Give one grey-level stack or cine.")
+        raise InputError(NOT_GREY_LEVELS)
     shape = tuple(map(int, (*image.shape[1:], image.shape[0]) if time_first else (*image.shape, 1, 1)[:4]))
     check_size(shape)
     check_affine(image.affine)

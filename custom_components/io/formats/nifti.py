@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike
 
 from custom_components.common.errors import InputError
 from custom_components.io.files import atomic
-from custom_components.io.formats.scan import Scan, check_affine, check_size, cine_timing
+from custom_components.io.formats.scan import NOT_GREY_LEVELS, Scan, check_affine, check_size, cine_timing
 
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}
 # Without a unit the step is in seconds, as in UK Biobank's files. Placeholders such as 1 then make no heartbeat.
@@ -148,7 +148,7 @@ def stack_shape(header: nib.Nifti1Header) -> tuple[int, ...]:
     """Give the shape as (X, Y, Z, frames), if it is within the limits."""
     stored = (*header.get_data_shape(), 1, 1, 1)
     if sum(size > 1 for size in stored[3:]) > 1 or header.get_data_dtype().kind == "V":
-        raise InputError("The file holds several values a voxel. Give one grey-level stack or cine.")
+        raise InputError(NOT_GREY_LEVELS)
     shape = (*stored[:3], int(np.prod(stored[3:], dtype=object)))
     check_size(shape)
     return shape

@@ -12,7 +12,7 @@ import numpy as np
 from isal import igzip
 
 from custom_components.common.errors import InputError
-from custom_components.io.formats.scan import Scan, check_affine, check_size, cine_timing, make_header
+from custom_components.io.formats.scan import NOT_GREY_LEVELS, Scan, check_affine, check_size, cine_timing, make_header
 
 # A space without anatomical names is read as ITK, which writes most such files, means it: LPS.
 _RAS_SIGNS = {"ras": (1, 1, 1), "las": (-1, 1, 1), "lps": (-1, -1, 1)}
@@ -41,7 +41,7 @@ def as_scan(file: Nrrd) -> Scan:
     """Take the one axis that is not spatial for frames."""
     long_axes = [axis for axis in file.other_axes if file.header["sizes"][axis] > 1]
     if len(long_axes) > 1:
-        raise InputError("The file holds several values a voxel. Give one grey-level stack or cine.")
+        raise InputError(NOT_GREY_LEVELS)
     voxels = file.voxels.reshape(*file.voxels.shape[:3], -1)
     step, seconds_per_unit = _time_step(file.header, long_axes[0]) if long_axes else (1.0, None)
     interval_s, cycle_s = cine_timing(seconds_per_unit and step * seconds_per_unit, voxels.shape[3])
@@ -58,7 +58,7 @@ def load_nrrd(path: Path) -> Nrrd:
         header = nrrd.read_header(line.decode(errors="replace") for line in iter(file.readline, b""))
         sizes = [int(size) for size in header["sizes"]]
         if any(word in kind.lower() for kind in header.get("kinds", []) for word in ("color", "complex", "matrix")):
-            raise InputError("The file holds several values a voxel. Give one grey-level stack or cine.")
+            raise InputError(NOT_GREY_LEVELS)
         spatial = _spatial_axes(header)
         others = [axis for axis in range(len(sizes)) if axis not in spatial]
         shape = [*(sizes[axis] for axis in spatial), 1, 1][:3]

@@ -1,6 +1,5 @@
 """One reader for every format, and what tells one source from another."""
 
-import hashlib
 import math
 import os
 from collections.abc import Callable, Iterator
@@ -91,15 +90,8 @@ def source_files(source: Source) -> list[Path]:
 
 def source_digest(source: Source) -> str:
     """Hash a source's content, whatever its files are called and wherever they lie, in a zip or not."""
-    with explaining_damage():
-        if not isinstance(source, DicomStack) or all(isinstance(file, Path) for file in source.files):
-            return digest(source_files(source))
-        hashes = []
-        with Opener() as opener:
-            for file in source.files:
-                with opener.open(file) as content:
-                    hashes.append(hashlib.file_digest(content, "sha256").hexdigest())  # type: ignore[call-overload]
-    return hashes[0] if len(hashes) == 1 else hashlib.sha256("".join(sorted(hashes)).encode()).hexdigest()
+    with explaining_damage(), Opener() as opener:
+        return digest(source.files if isinstance(source, DicomStack) else source_files(source), opener.open)
 
 
 def source_location(source: Source) -> Path:

@@ -14,6 +14,7 @@ MAX_SIDE = 4096
 MAX_PIXEL_MM = 5.0
 _FRAME_INTERVALS_S = (0.005, 0.3)
 _CYCLES_S = (0.25, 2.5)
+NOT_GREY_LEVELS = "The file holds several values a voxel. Give one grey-level stack or cine."
 RAS_FROM_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 

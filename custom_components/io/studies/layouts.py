@@ -155,6 +155,11 @@ def patient_of(name: str) -> str:
     return _SEQUENCE.sub("", frame_owner(name) or _CHANNEL.sub("", name))
 
 
+def names_no_patient(name: str) -> bool:
+    """Tell a name that gives only a frame or a sequence, such as ``ED`` or ``sax``."""
+    return patient_of(f"x_{name}") == "x"
+
+
 def read_info(image: Path) -> dict[str, str]:
     """Read the ACDC ``Info.cfg`` beside an image, if there is one, with lower-case keys."""
     path = image.with_name("Info.cfg")
