@@ -91,6 +91,7 @@ from .training.random_reslices import RandEpicardialFat, RandObliqueCrops, RandR
 from .training.random_scar import RandGhosting, RandPaintedInfarct
 from .training.schedules import StopWhenStale, warmup_linear_decay
 from .training.slices import SliceDataset
+from .training.undrawn import KeepUndrawn
 from .training.validation import StackDice
 from .transforms.intensity import FillMissingd, ScaleStackIntensityd
 from .transforms.load import LoadImageStackd

@@ -39,7 +39,7 @@ def test_the_shipped_weights_find_the_phantoms_volumes(clean):
     assert overlap(clean.mask(), STILL.mask()[..., 0]) > 0.87
     assert nib.load(clean.file()).get_data_dtype() == np.uint8
     colours = {colour for _, colour in Image.open(clean.file(suffix="overlay.png")).convert("RGB").getcolors()}
-    assert len([colour for colour in colours if len(set(colour)) > 1]) == 3
+    assert len([colour for colour in colours if len(set(colour)) > 1]) == 4, "three contours, and papillary muscle"
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ def manifest(tmp_path, text):
 
 
 def numbers(row):
-    return {key: value for key, value in row.items() if key != "case"}
+    return {key: value for key, value in row.items() if key != "case" and value}
 
 
 def test_a_new_name_changes_no_number(tmp_path):

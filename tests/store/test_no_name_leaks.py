@@ -19,7 +19,7 @@ from tests.support.files import save_itk, save_nifti
 from tests.support.running import Result
 from tests.support.store import TINY, correct, save_stack
 
-NAME = "Zzyzx"
+NAME = "Qwabix"
 
 
 def names_in(folder):
