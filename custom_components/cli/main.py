@@ -65,8 +65,9 @@ Score masks that were made elsewhere against references of the same names. No ne
 The scores are in OUT/summary.json, metrics.csv and agreement.csv."""
 _CODING = """\
 settings, of which any key in the bundle's configs is one:
-  --label_coding C   acdc (1 RV, 2 wall, 3 LV; the default), mnms, emidec, mscmrseg,
-                     or a map such as "{'1': 'lv', '2': 'rv', '3': 'myo'}"
+  --label_coding C   acdc (1 RV, 2 wall, 3 LV), mnms, emidec, mscmrseg, or a map such as
+                     "{'1': 'lv', '2': 'rv', '3': 'myo'}" (default: acdc; to finetune or
+                     evaluate lge_scar, emidec)
 """
 _DATA_LIST = """\
   --data_list FILE   a table of image, label, patient, split and labelled

@@ -115,7 +115,8 @@ def _paragraphs(parts: list[str]) -> str:
 
 def _figures(summary: Summary) -> dict[str, str]:
     dice = {key: one["dice"] for key, one in summary.items() if isinstance(one, dict) and one.get("dice") is not None}
-    figures = {"Mean Dice": f"{summary['mean_dice']:.3f}"} | {f"{k.upper()} Dice": f"{v:.3f}" for k, v in dice.items()}
+    dice = {"Mean": summary["mean_dice"]} | {"Scar" if key == "scar" else key.upper(): dice[key] for key in dice}
+    figures = {f"{title} Dice": f"{value:.3f}" for title, value in dice.items()}
     for key, found in summary["agreement"].items():
         title, unit = title_of(key)
         figures[title + (_POINTS if unit == "%" else f" error, {unit}")] = f"{found['mean_absolute_error']:.1f}"

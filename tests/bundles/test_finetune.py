@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from custom_components import InputError, TrainingCheckpoints, find_labelled_cases
+from custom_components import InputError, KeepUndrawn, LabelSet, TrainingCheckpoints, find_labelled_cases
 from custom_components.cli.main import run
 from tests.bundles.test_imported_masks import command, summary_of, with_thin_wall
 from tests.review.sessions import do, session_of
@@ -135,6 +135,16 @@ def test_mistakes_are_refused_before_any_file_is_written(tmp_path, name, setting
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
 
 
+@pytest.mark.parametrize(("others", "kept"), [("lv", True), ("lv rv", False)])
+def test_the_starting_weights_draw_only_what_no_case_has_and_only_in_the_background(tmp_path, others, kept):
+    network = torch.nn.Conv2d(1, 4, 1)
+    torch.save({"weight": torch.zeros(4, 1, 1, 1), "bias": torch.eye(4)[1]}, tmp_path / "all_rv.pt")
+    step = KeepUndrawn(network, tmp_path / "all_rv.pt", [{"labelled": "myo lv"}, {"labelled": others}], LabelSet())
+    label, known = torch.eye(4)[:, [0, 2, 3]].view(1, 4, 1, 3), torch.tensor([[True, False, True, True]])
+    batch = step({"image": torch.ones(1, 1, 1, 3), "label": label, "known": known, "run_length": 1})
+    assert torch.equal(batch["label"][0, :, 0], torch.eye(4)[:, [int(kept), 2, 3]]) and batch["known"][0, 1] == kept
+
+
 def test_a_dry_run_says_what_it_found_and_writes_nothing(tmp_path, caplog):
     with caplog.at_level(logging.INFO):
         command("finetune", save_patients(tmp_path / "in"), tmp_path / "ours", dry_run=True)
@@ -148,6 +158,7 @@ def test_a_patients_reviewed_scans_stay_together_whatever_they_are_renamed(tmp_p
     result = segment(tmp_path / "in", tmp_path / "out", "--manifest", tmp_path / "key.csv")
     with session_of(result.folder) as session:
         for case in result.rows:
+            session.locate(case, tmp_path / "in")
             do(session, case, "judge", verdict="accepted")
     splits = {case["case"]: case["split"] for case in find_labelled_cases(result.folder)}
     assert splits["S1"] == splits["S3"] != splits["S2"]

@@ -123,6 +123,13 @@ def test_scar_is_measured_where_the_coding_names_it(tmp_path, no_network):
     assert command("measure", tmp_path / "out", tmp_path / "again").row["scar_pct"] == row["scar_pct"]
 
 
+def test_masks_of_the_lv_alone_can_be_measured_without_an_rv(tmp_path, no_network):
+    source = save_pairs(tmp_path / "in", lambda mask: mask * (mask > 1), patients=1)
+    row = command("measure", source, tmp_path / "out", class_names=["myo", "lv"], num_classes=3).rows["p0_ED"]
+    assert float(row["lv_edv_ml"]) == pytest.approx(lv_ml(MASK[:, :, :9, 0]), abs=0.01)
+    assert row["status"] == "ok" and not row.get("rv_ml")
+
+
 def test_two_sets_of_masks_are_compared_patient_by_patient(tmp_path, no_network):
     references = save_pairs(tmp_path / "true", lambda mask: np.uint8([0, 3, 2, 1])[mask], 4, "_gt")
     exact, thin = save_pairs(tmp_path / "exact", patients=4), save_pairs(tmp_path / "thin", with_thin_wall)

@@ -5,6 +5,8 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
+from monai.networks.nets import UNet
 
 from custom_components import InputError, analyse, bundle_path
 from custom_components.cli.main import run
@@ -22,6 +24,15 @@ OVERLAY = {
     "evaluator#key_val_metric": {"iou": IOU},
     "+handlers": [{"_target_": "MetricsSaver", "save_dir": "$@output_dir + '/stock'", "metrics": "*"}],
 }
+OWN_CHECK = """
+from custom_components import Check, Doubt, doubt_at
+
+class Mine(Check):
+    first = True
+
+    def of_case(self, case):
+        return [Doubt("First."), doubt_at(case, "Then {place}.", [0])]
+"""
 
 
 @pytest.fixture
@@ -54,6 +65,21 @@ def test_an_overlay_works_whole(tmp_path, copy, data, copied):
     assert summary_of(result)["source"]["mean_dice"] > 0.7 and not result.file(suffix="overlay.png").exists()
     assert "Spacingd" in result.file(suffix="record.json").read_text()
     assert (result.folder / "stock" / "metrics.csv").read_text().startswith("iou,0.")
+
+
+def test_another_network_with_its_weights_and_a_check_of_ones_own(tmp_path, copy, data, monkeypatch):
+    sizes = {"spatial_dims": 2, "in_channels": 1, "out_channels": 4, "channels": [2, 2], "strides": [2]}
+    weights = {name: 0 * tensor for name, tensor in UNet(**sizes).state_dict().items()}
+    weights["model.2.conv.bias"][3] = 1
+    torch.save(weights, tmp_path / "all_lv.pt")
+    (tmp_path / "old_checks.py").write_text(OWN_CHECK)
+    monkeypatch.syspath_prepend(tmp_path)
+    overlay = {"network_def": {"_target_": "UNet", **sizes}, "+checks": [{"_target_": "old_checks.Mine"}]}
+    (file := tmp_path / "mine.json").write_text(json.dumps(overlay | {"switch_off": ["NoHeart"]}))
+    for number, bundle in enumerate((SAX, copy)):
+        own = ("--bundle", bundle, "--config_file", file, "--weights", tmp_path / "all_lv.pt")
+        result = segment(data, tmp_path / f"out{number}", *own)
+        assert np.mean(result.mask() == 3) > 0.9 and "First. Then slice" in result.row["message"]
 
 
 def test_the_scar_bundle_answers_to_its_former_name(data):

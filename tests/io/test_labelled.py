@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 
 from custom_components import InputError, LoadImageStackd, find_labelled_cases, find_masks
+from custom_components.anatomy.labels import LabelSet
+from custom_components.anatomy.scar import with_scar_classes
 from custom_components.geometry.grids import reorient
 from custom_components.io.formats.masks import read_reference
 from custom_components.io.formats.reading import read_scan
 from tests.io.test_cases import touch
-from tests.support.files import STILL, acdc_header, save_nifti, scan_of
+from tests.support.files import STILL, acdc_header, enhanced, save_nifti, scan_of
 
 AFFINE = STILL.world_from_voxel
 SCAN = scan_of(STILL.image(), AFFINE)
@@ -101,6 +103,13 @@ def test_other_codings_are_mapped_by_one_setting_and_refused_without(tmp_path, v
     np.testing.assert_array_equal(read_reference(path, SCAN, coding), STILL.mask())
     with pytest.raises(InputError, match=message):
         read_reference(path, SCAN)
+
+
+@pytest.mark.parametrize("scar", [2, 4])
+def test_an_lv_that_emidecs_coding_would_take_for_an_infarct_is_refused(tmp_path, scar):
+    labels, mask = with_scar_classes(LabelSet()), np.uint8([0, 0, 2, 3, scar])[enhanced()[1].reshape(SCAN.voxels.shape)]
+    with pytest.raises(InputError, match=r"ring around the infarct.*'3': 'lv', '4': 'infarct'"):
+        read_reference(save_nifti(tmp_path / "gt.nii", mask, AFFINE), SCAN, "emidec", labels)
 
 
 def test_rounding_axis_order_and_acdc_headers_are_the_same_grid(tmp_path):

@@ -53,8 +53,8 @@ def find_scored_masks(
         masks = find_mask_files(path, label_coding)
         matches = _matched(masks, [(file.place, file.case.name) for file, _ in known], path.is_file(), "reference")
         _note(survey, [one for index, one in enumerate(masks) if index not in matches], "masks", "reference")
-        scored = set(matches.values())
-        _note(survey, [one for index, (one, _) in enumerate(known) if index not in scored], "references", "mask")
+        scored, wanted = set(matches.values()), f"mask in {name}" if len(given) > 1 else "mask"
+        _note(survey, [one for index, (one, _) in enumerate(known) if index not in scored], "references", wanted)
         for index, other in matches.items():
             reference, case = known[other]
             labelled = {**case.labelled, **reference.label, "mask": masks[index].label}

@@ -123,7 +123,12 @@ def _recode(values: np.ndarray, coding: dict[int, int], labels: LabelSet) -> np.
             known |= where
     if not known.all():
         unknown = np.unique(values[~known])[:5].tolist()
-        raise InputError(f"It holds the label values {unknown}, which the setting label_coding does not map.")
+        mapped = ", ".join(
+            f"{old} {labels.names[new - 1]}" for old, new in coding.items() if 0 < new < labels.num_classes
+        )
+        raise InputError(
+            f"It holds the label values {unknown}, which the setting label_coding does not map. It maps {mapped}."
+        )
     return mask
 
 
@@ -193,6 +198,12 @@ def _pasted(crop: np.ndarray, start: np.ndarray, shape: tuple[int, ...]) -> np.n
 def _check_anatomy(frames: np.ndarray, coding: dict[int, int], labels: LabelSet) -> None:
     """Raise if the first drawn frame of (X, Y, Z, frames) has rings, but not of wall around the LV."""
     stack = next((frame for frame in np.moveaxis(frames, 3, 0) if frame.any()), frames[..., 0])
+    scar = (labels.myo, labels.value("infarct"))
+    if labels.lv not in stack and scar[1] in stack:
+        whole_wall = np.where(stack == labels.value("no_reflow"), np.uint8(labels.myo), stack)
+        if wall_and_cavity(whole_wall, scar) == scar:
+            example = str({str(one.value): one.key for one in labels})
+            raise InputError(f"The wall is a ring around the infarct. Set label_coding to a map, such as {example!r}.")
     names = {labels.myo: "myo", labels.lv: "lv", labels.rv: "rv"}
     found = wall_and_cavity(stack, list(names)) if len(names) == 3 else None
     if found in (None, (labels.myo, labels.lv)):
