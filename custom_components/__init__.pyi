@@ -13,7 +13,7 @@ from .checks.anatomy import (
     SkippedSlice,
 )
 from .checks.basal_slice import DoubtfulBase
-from .checks.base import Check, flag_at
+from .checks.base import Check, doubt_at, flag_at
 from .checks.coverage import FilledEndSlice, ImpossibleLength, MissingApex, MissingBase
 from .checks.cycle import JumpingCurve, NoHeartbeat, UnmeasuredCorrection
 from .checks.defaults import default_checks
@@ -91,6 +91,7 @@ from .training.random_reslices import RandEpicardialFat, RandObliqueCrops, RandR
 from .training.random_scar import RandGhosting, RandPaintedInfarct
 from .training.schedules import StopWhenStale, warmup_linear_decay
 from .training.slices import SliceDataset
+from .training.undrawn import KeepUndrawn
 from .training.validation import StackDice
 from .transforms.intensity import FillMissingd, ScaleStackIntensityd
 from .transforms.load import LoadImageStackd
