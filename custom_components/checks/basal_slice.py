@@ -37,7 +37,7 @@ class DoubtfulBase(Check):
         for key, points in zip(("lv", "rv"), self.points, strict=True):
             volumes_ml = np.array([one["_volumes_ml"][key] for one in (ed, es)])
             for phase, one, unit in (("ED", ed, (1, 0)), ("ES", es, (0, 1))):
-                if not (found := one.get("_flagged_base", {}).get(key)) or not volumes_ml[0]:
+                if not (found := one.get("_doubtful_base", {}).get(key)) or not volumes_ml[0]:
                     continue
                 (edv, esv), frame = volumes_ml + np.multiply(unit, found["change_ml"]), found["frame"]
                 given, other = 100 * (1 - volumes_ml[1] / volumes_ml[0]), 100 * (1 - esv / max(edv, 1e-6))
@@ -45,8 +45,9 @@ class DoubtfulBase(Check):
                     place = f"slice {found['slice']} " + (
                         f"at {phase}" if frame is None else f"of frame {frame} ({phase})"
                     )
-                    text = f"The {key.upper()} EF of {given:.0f}% hangs on {place}, of which the network is unsure: "
-                    text += f"{'with' if found['change_ml'] > 0 else 'without'} that slice it is {other:.0f}%."
+                    text = f"The network is unsure whether {place} belongs to the {key.upper()}. Its EF is "
+                    text += f"{given:.0f}%, and {'with' if found['change_ml'] > 0 else 'without'} that slice it is "
+                    text += f"{other:.0f}%."
                     yield Flag(text, found["slice"], frame)
 
     def _of_frame(self, case: Case, frame: int) -> Values:
@@ -66,4 +67,4 @@ class DoubtfulBase(Check):
                     "change_ml": float(change_mm2 * heart.slab_mm[z] / 1000),
                 }
         volumes_ml = {key: float(ml[frame]) for key, ml in heart.volumes_ml.items()}
-        return {"_flagged_base": found, "_volumes_ml": volumes_ml}
+        return {"_doubtful_base": found, "_volumes_ml": volumes_ml}

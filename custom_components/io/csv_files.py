@@ -15,7 +15,7 @@ def write_csv(path: Path, rows: Iterable[Mapping[str, Any]], columns: Sequence[s
 
 
 def csv_bytes(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> bytes:
-    """Give UTF-8 CSV. Text that a spreadsheet would run as a formula is led by an apostrophe."""
+    """Give UTF-8 CSV. Text that a spreadsheet would run as a formula is prefixed with an apostrophe."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(_cell, columns))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from custom_components.io.files import digest
+from custom_components.io.store.case_folder import CaseFolder
 from custom_components.review.session import ReviewSession
 from tests.review.sessions import without_lv
 from tests.support.command import segment
@@ -52,3 +53,14 @@ def test_a_folder_opens_with_its_corrections_verdicts_notes_and_scar(tmp_path, o
         before |= {"lv_mass_g": old.rows[name]["lv_mass_g"]} if name == "S01" else {}  # 0.3.0 gave none with scar
         assert {key: old.rows[name][key] for key in KEPT.split()} == {key: before[key] for key in KEPT.split()}
     assert not any(b"smith" in path.read_bytes() for path in old.folder.rglob("*") if path.is_file())
+
+
+def test_a_pair_keeps_the_flag_of_its_doubtful_base(tmp_path, old):
+    file, doubt = old.file("p_ES", "record.json"), {"lv": {"slice": 1, "frame": None, "change_ml": 15}}
+    record = json.loads(file.read_text())
+    record["result"]["values"]["_doubtful_base"] = doubt
+    # The revision hashes the mask's file, whose compression may differ between machines.
+    record["result"]["basis"] = CaseFolder(old.folder, "p_ES").revision()
+    file.write_text(json.dumps(record))
+    segment(tmp_path / "other", old.folder)
+    assert "unsure whether slice 1 at ES belongs to the LV" in old.rows["p_ED"]["message"]

@@ -128,7 +128,7 @@ def _found(find: Callable[..., list[Item]], labelled: str | None = None, **setti
 
 
 def _each(sets: Sets, defaults: Mapping[str, Any], keys: tuple[str, ...]) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    """Give each set's name, what leads its cases' names, and its settings."""
+    """Give each set's name, the prefix of its cases' names, and its settings."""
     for name, own in sets.items():
         if not re.fullmatch(r"\w[\w\-]*", name):
             raise InputError(f"The set {name!r} needs a name of letters, digits, _ and -.")

@@ -77,7 +77,7 @@ def check_voxel_sizes(stored: nib.analyze.AnalyzeHeader) -> None:
     if not sizes.all() and (sizes.any() or not has_sform):
         axis = int(np.flatnonzero(sizes == 0)[0]) + 1
         size = "slice spacing" if axis == 3 else "pixel size"
-        raise InputError(f"The header gives a {size} of 0 in pixdim[{axis}], so volumes are unknown. Mend the header.")
+        raise InputError(f"The header gives a {size} of 0 in pixdim[{axis}], so volumes are unknown. Correct it.")
 
 
 def write_nifti(path: Path, voxels: np.ndarray, like: nib.Nifti1Header) -> None:

@@ -84,7 +84,7 @@ class CaseFolder:
         except FileNotFoundError:
             return Review()
         except (ValueError, TypeError) as error:
-            raise InputError(f"{self.file(REVIEW).name} is damaged. Mend it, or move it away.") from error
+            raise InputError(f"{self.file(REVIEW).name} is damaged. Repair it, or move it away.") from error
 
     def mask_files(self) -> list[Path]:
         """List the mask and any corrections beside it."""

@@ -168,7 +168,7 @@ def read_info(image: Path) -> dict[str, str]:
 
 
 def unique_names(paths: list[Path]) -> list[str]:
-    """Name each path by its last part, led by as many folders as it takes to tell it from the others.
+    """Name each path by its last part, prefixed with as many folders as it takes to tell it from the others.
 
     Names are compared without case, since they become folders on file systems that ignore it.
 
