@@ -11,8 +11,13 @@ import { phaseAt } from "./phases.js";
 
 export const LONG_AXES = "long_axes";
 const STEP_MM = 0.25;
+// These are printed.
+const ALWAYS_DRAWN = 2;
 
 export class LongAxes {
+  /** @type {Set<Element>} */
+  #outOfSight = new Set();
+
   /**
    * @param {Viewer} viewer
    * @param {LongAxesContent} content
@@ -23,6 +28,15 @@ export class LongAxes {
       return new LongAxisPane(viewer, plane, depths, caption);
     });
     this.node = h("div", { id: "long-axes" }, ...this.panes.map((pane) => pane.node));
+    // Of five, a reader sees two or three, and drawing the others would slow the cine down.
+    const observer = new IntersectionObserver(
+      (entries) => {
+        for (const { target, isIntersecting } of entries) this.#outOfSight[isIntersecting ? "delete" : "add"](target);
+        this.draw();
+      },
+      { root: this.node },
+    );
+    for (const pane of this.panes.slice(ALWAYS_DRAWN)) observer.observe(pane.node);
   }
 
   async load() {
@@ -31,7 +45,7 @@ export class LongAxes {
   }
 
   draw() {
-    if (!this.node.hidden) for (const pane of this.panes) pane.draw();
+    if (!this.node.hidden) for (const pane of this.panes) if (!this.#outOfSight.has(pane.node)) pane.draw();
   }
 }
 
@@ -41,6 +55,11 @@ class LongAxisPane {
   /** The directions, in the plane's millimetres, that point to the right and to the apex. */
   #right;
   #down;
+  /**
+   * All that the canvas depended on when it was last drawn. A tool's moves change none of it.
+   * @type {unknown[]}
+   */
+  #drawnFor = [];
 
   /**
    * @param {Viewer} viewer
@@ -106,12 +125,26 @@ class LongAxisPane {
   draw() {
     const { canvas, viewer, plane } = this;
     fitCanvas(canvas);
-    const [context, { matrix }, { scan, frame }] = [blackened(canvas), this, viewer.pane];
+    const [{ scan, frame }, { grey, contours, phases }] = [viewer.pane, viewer.look];
+    const state = [
+      canvas.width,
+      canvas.height,
+      this.layer.isLoaded(0),
+      viewer.slice,
+      frame,
+      scan.mask,
+      grey,
+      contours,
+      phases,
+    ];
+    if (state.every((part, index) => part === this.#drawnFor[index])) return;
+    this.#drawnFor = state;
+    const [context, { matrix }] = [blackened(canvas), this];
     context.setTransform(matrix);
     // The cines of one study need not have the same number of frames.
-    this.layer.draw(context, 0, Math.round((frame * plane.frames) / viewer.frames) % plane.frames, viewer.look.grey);
+    this.layer.draw(context, 0, Math.round((frame * plane.frames) / viewer.frames) % plane.frames, grey);
     context.resetTransform();
-    fill(this.moment, ` · ${phaseAt(viewer.look.phases, frame) || `frame ${frame}`}`);
+    fill(this.moment, ` · ${phaseAt(phases, frame) || `frame ${frame}`}`);
     // On the canvas the lines are level, so a slice is a row, along which its place changes evenly.
     const pixelFromCanvas = matrix.inverse();
     /** @type {(x: number, y: number) => number[]} */
@@ -130,7 +163,7 @@ class LongAxisPane {
         Object.assign(context, { font: `${11 * unit}px system-ui`, textAlign: "right" });
         context.fillText(`slice ${z}`, canvas.width - 4 * unit, y - 4 * unit);
       }
-      if (!viewer.look.contours) continue;
+      if (!contours) continue;
       const [left, right, labelAt] = [at(0, y), at(canvas.width, y), scan.mask.sampler(z, frame)];
       const thickness = (isCurrent ? 4 : 2) * unit;
       for (let x = 0, start = 0, value = 0; x < canvas.width + step; x += step) {
