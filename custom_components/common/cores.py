@@ -4,11 +4,15 @@ Torch's threads wait for one another after every operation. If one shares its co
 times slower than a single thread would.
 """
 
+import multiprocessing
 import os
+import signal
+import sys
+import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any
@@ -20,6 +24,11 @@ from ignite.engine import Engine, Events
 
 _LARGE_FRAME_VOXELS = 2**22
 _SHORTEST_WATCH_S = 0.25
+# A forked process starts at once, with the networks loaded. Elsewhere it would spend seconds on importing torch.
+# The processes' locks need shared memory, which some containers lack.
+_FORKS = sys.platform == "linux" and os.access("/dev/shm", os.W_OK)
+_FEWEST_ITEMS_TO_FORK, _MOST_PROCESSES, _BYTES_A_PROCESS = 16, 16, 2**30
+_forked_job: Callable[[int], Any]
 
 
 class _Cores:
@@ -93,12 +102,67 @@ def side_by_side(workers: int) -> Iterator[Callable[..., Iterator[Any]]]:
         torch.set_num_threads(before)
 
 
+def on_all_cores(function: Callable, items: Sequence[Any], workers: int | None, *, may_fork: bool) -> Iterator[Any]:
+    """Map in order: a few items in threads, and many in a process for each core, since Python's threads take turns.
+
+    Args:
+        workers: the most that run side by side.
+        may_fork: the results can be pickled, and the function needs no GPU and leaves nothing behind but files.
+    """
+    fitting = min(psutil.virtual_memory().available // _BYTES_A_PROCESS, _MOST_PROCESSES)
+    processes = min(workers or fitting, torch.get_num_threads(), _cores.allowed)
+    may_fork = may_fork and _FORKS and not multiprocessing.current_process().daemon
+    if not (may_fork and processes > 1 and len(items) >= _FEWEST_ITEMS_TO_FORK):
+        with side_by_side(min(workers or 2, len(items))) as mapper:
+            yield from mapper(function, items)
+        return
+    context = multiprocessing.get_context("fork")
+    pool = ProcessPoolExecutor(processes, context, _start_process, (lambda index: function(items[index]),))
+    try:
+        yield from _map_in_order(pool, 2 * processes, _run_forked, range(len(items)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def keep_freed_memory() -> None:
+    """Stop the C library from handing a network's features back to the system after each layer.
+
+    Getting those pages again takes a fifth of a run. Once glibc has freed a block of up to 32 MB, it keeps twice as
+    much at hand: see M_MMAP_THRESHOLD in mallopt(3).
+    """
+    torch.empty(31 * 2**20, dtype=torch.uint8)
+
+
+def shared_lock() -> AbstractContextManager:
+    """Give a lock that holds among the workers of :func:`on_all_cores`."""
+    return multiprocessing.get_context("fork").Lock() if _FORKS else threading.Lock()
+
+
+def _start_process(job: Callable[[int], Any]) -> None:
+    """OpenMP's threads do not survive a fork. The parent answers Ctrl+C, and a worker ends when it does."""
+    global _forked_job
+    _forked_job = job
+    torch.set_num_threads(1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _end_with(parent: Any) -> None:
+    parent.join()
+    os._exit(1)
+
+
+def _run_forked(index: int) -> Any:
+    return _forked_job(index)
+
+
 def frames_side_by_side(count: int, voxels: int) -> AbstractContextManager[Callable[..., Iterator[Any]]]:
     """Take a cine's frames two at a time, unless they are so large that the second one's memory counts."""
     return side_by_side(min(count, 2) if voxels <= _LARGE_FRAME_VOXELS else 1)
 
 
-def _map_in_order(pool: ThreadPoolExecutor, workers: int, function: Callable, items: Iterable[Any]) -> Iterator[Any]:
+def _map_in_order(pool: Executor, workers: int, function: Callable, items: Iterable[Any]) -> Iterator[Any]:
     """Keep few results waiting: behind one slow item, ``pool.map`` would hold all the later ones."""
     waiting: deque[Future] = deque()
     for item in items:

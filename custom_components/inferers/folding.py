@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_weights
 
+from custom_components.inferers.eight_bit import to_eight_bits
 from custom_components.networks.stacks import reach_of
 
 
@@ -15,7 +16,7 @@ class FoldedNetwork(nn.Module):
     """A network in eval mode: channels last, in ``dtype``, with batch norms folded into their convolutions.
 
     It takes and gives float32, whatever it computes in. ``source`` is the network that it was made from. Any other
-    callable than a module is run as it is.
+    callable than a module is run as it is. ``torch.int8`` needs a ``CompactUNet``.
     """
 
     def __init__(self, network: Any, dtype: torch.dtype) -> None:
@@ -23,8 +24,10 @@ class FoldedNetwork(nn.Module):
         if isinstance(network, nn.parallel.DistributedDataParallel):
             network = network.module
         self.source, self.reach = network, reach_of(network)
-        self.dtype = dtype if isinstance(network, nn.Module) else torch.float32
-        self.folded: Any = _fold(network, dtype) if isinstance(network, nn.Module) else network
+        self.dtype = dtype if isinstance(network, nn.Module) and dtype.is_floating_point else torch.float32
+        self.folded: Any = _fold(network, self.dtype) if isinstance(network, nn.Module) else network
+        if dtype == torch.int8:
+            to_eight_bits(self.folded, network)
 
     def forward(self, image: Tensor) -> Tensor:
         return self.folded(image.to(self.dtype)).float()

@@ -19,7 +19,7 @@ from custom_components.geometry.sampling import resize
 from custom_components.geometry.window import Window, union
 from custom_components.inferers.confidence import expected_dice, most_probable, overlap_of_logits
 from custom_components.inferers.folding import FoldedNetwork
-from custom_components.inferers.precision import choose_dtype
+from custom_components.inferers.precision import fastest_dtype
 from custom_components.inferers.prediction import CaseInferer, Frames, Prediction, check_field_of_view, unsure_slices
 from custom_components.io.formats.scan import check_pixel_size
 from custom_components.networks.stacks import batches, on_slices
@@ -96,7 +96,7 @@ class HeartCropInferer(CaseInferer):
         self.most_zoom = most_zoom
 
     def prepare(self, network: Any, device: torch.device) -> FoldedNetwork:
-        return FoldedNetwork(network, choose_dtype(self.precision, device))
+        return FoldedNetwork(network, fastest_dtype(self.precision, device, network))
 
     def predict(self, image: Frames, world_from_voxel: np.ndarray, network: FoldedNetwork) -> Prediction:
         pixel_mm, shape = voxel_sizes(world_from_voxel)[1::-1], tuple(image.shape[1:])

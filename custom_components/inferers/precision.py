@@ -9,6 +9,7 @@ from torch import Tensor
 from custom_components.common.errors import InputError
 from custom_components.losses.partial import merge_unknown
 from custom_components.networks.bayeseg import Posteriors
+from custom_components.networks.compact_unet import CompactUNet
 from custom_components.networks.probabilistic_unet import Draw
 from custom_components.networks.stacks import on_slices
 
@@ -25,6 +26,15 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
     else:
         native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.bfloat16 if native else torch.float32
+
+
+def fastest_dtype(precision: str, device: torch.device, network: Any) -> torch.dtype:
+    """The same for segmenting, where ``auto`` takes 8-bit integers before float32 if the CPU and the network allow."""
+    dtype = choose_dtype(precision, device)
+    fits = type(network) is CompactUNet and device.type == "cpu" and torch.backends.mkldnn.is_available()
+    if (precision, dtype) == ("auto", torch.float32) and fits and torch.cpu.get_capabilities().get("avx2"):
+        return torch.int8
+    return dtype
 
 
 class MixedPrecisionInferer(Inferer):

@@ -1,7 +1,7 @@
 """One case on its way from a scan to numbers and flags."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -137,8 +137,3 @@ class Case:
     def ed_frame(self) -> int:
         """End-diastole, or the only frame."""
         return next(iter(self.phases.values()))
-
-    def without_voxels(self) -> "Case":
-        """Give its results alone. They may wait for their turn, and must not hold a cine meanwhile."""
-        nothing = np.broadcast_to(np.uint8(0), self.mask.shape)
-        return Case(self.name, replace(self.scan, voxels=nothing), nothing, values=self.values, flags=self.flags)

@@ -87,7 +87,7 @@ class CaseEvaluator(Evaluator):
                 yield outcome
 
     def _iteration(self, engine: Any, batchdata: Case) -> list[dict[str, Any]]:  # type: ignore[override]
-        engine.state.batch = engine.state.output = _frames(batchdata) if self._shows_tensors else [{"case": batchdata}]
+        engine.state.batch = engine.state.output = _frames(batchdata)
         engine.fire_event(IterationEvents.FORWARD_COMPLETED)
         engine.fire_event(IterationEvents.MODEL_COMPLETED)
         return engine.state.output

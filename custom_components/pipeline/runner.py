@@ -2,15 +2,15 @@
 
 import gc
 import logging
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
+import torch
 
-from custom_components.common.cores import side_by_side
+from custom_components.common.cores import keep_freed_memory, on_all_cores, shared_lock
 from custom_components.common.errors import InputError, OutputError, describe, root_cause
 from custom_components.common.settings import as_bool
 from custom_components.common.version import __version__
@@ -44,7 +44,7 @@ class Runner:
         bundle: segments every case, unless there are ``other_bundles`` to choose from.
         refresh: segment again where other weights or settings made a mask that no reader has touched.
         overwrite: segment every case again. A reader's work moves to the case's folder ``kept``.
-        workers: cases that run side by side, which bounds the memory.
+        workers: the most cases that run side by side, which bounds the memory. None allows one for each core.
     """
 
     def __init__(
@@ -54,13 +54,13 @@ class Runner:
         other_bundles: BundleSet | None = None,
         refresh: object = False,
         overwrite: object = False,
-        workers: int = 2,
+        workers: int | None = None,
     ) -> None:
         self.others, self.workers, self.folder = other_bundles, workers, OutputFolder(output_dir)
         self.refresh, self.overwrite = as_bool(refresh, "refresh"), as_bool(overwrite, "overwrite")
         self.bundle, self.bundles, self.recorder = bundle, {bundle.name: bundle}, Recorder(self.folder)
         self.recorder.analyses.add(bundle)
-        self._one_large_case = threading.Lock()
+        self._one_large_case = shared_lock()
 
     def admit(self, survey: Survey) -> list[Entry]:
         """Give each case its name and its record. Masks that were made otherwise on purpose end the run first."""
@@ -85,10 +85,10 @@ class Runner:
             logger.info("%s", line)
 
     def run(self, entries: Sequence[Entry], *, with_images: bool = False) -> Iterator[Case | str | None]:
-        """Give each admitted case, or the cause of its failure, or None if running it would change nothing.
+        """Give the cause of each admitted case's failure, or None.
 
         Args:
-            with_images: run the finished cases too, and keep the images and masks in what is given.
+            with_images: run the finished cases too, and give each case that did not fail, with its image and mask.
         """
 
         def run(one: Entry) -> Case | str | None:
@@ -97,14 +97,18 @@ class Runner:
                 if not with_images and self._is_finished(one, stored):
                     return None
                 case = self._with_scan(one.case, lambda scan: self._run(one, stored, scan))
-                return case if with_images else case.without_voxels()
+                return case if with_images else None
             except Exception as error:
                 if isinstance(root_cause(error), OutputError):
                     raise
                 logger.debug("%s failed", one.name, exc_info=True)
                 return self.recorder.save_failure(stored, error)
 
-        return self._each(run, entries)
+        may_fork = not with_images and not torch.cuda.is_initialized() and self.bundle.segmenter.device.type == "cpu"
+        for outcome, bundles in self._each(lambda one: (run(one), list(self.bundles)), entries, may_fork=may_fork):
+            for name in bundles:  # the tables need those that a worker's process loaded too
+                self._bundle(name)
+            yield outcome
 
     def in_memory(self, inputs: Sequence[CaseInput]) -> Iterator[tuple[Record, Case | None]]:
         """Give each case with the record that it would have in a fresh folder, and write nothing."""
@@ -122,12 +126,12 @@ class Runner:
 
         return self._each(attempt, inputs)
 
-    def _each(self, function: Callable[[Any], Any], cases: Sequence[Any]) -> Iterator[Any]:
+    def _each(self, function: Callable[[Any], Any], cases: Sequence[Any], *, may_fork: bool = False) -> Iterator[Any]:
         """A full collection would spend as long on MONAI's and torch's objects as several volumes take."""
         gc.freeze()
+        keep_freed_memory()
         try:
-            with side_by_side(min(self.workers, len(cases))) as mapper:
-                yield from mapper(function, cases)
+            yield from on_all_cores(function, cases, self.workers, may_fork=may_fork)
         finally:
             gc.unfreeze()
 

@@ -41,7 +41,7 @@ def plug_in(tmp_path, monkeypatch):
         return {
             "measures": [
                 {"_target_": "custom_components.Volumes"},
-                {"_target_": "mine.Mine", "factor": "$@workers + 1"},
+                {"_target_": "mine.Mine", "factor": "$@num_classes - 1"},
             ]
         }
 

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from custom_components.common.errors import InputError, OutputError
 from custom_components.common.settings import as_path
@@ -49,7 +49,8 @@ class OutputFolder:
 
     def __init__(self, path: object) -> None:
         self.path = as_path(path, "output_dir")
-        self._locks = {name: FileLock(self.path / name) for name in (".cohort.lock", ".masks.lock")}
+        # By process, since a forked one may not use its parent's.
+        self._locks: dict[tuple[int, str], BaseFileLock] = {}
 
     def case(self, name: str) -> CaseFolder:
         """Give a case's folder, which need not exist."""
@@ -126,7 +127,8 @@ class OutputFolder:
 
     @contextmanager
     def _lock(self, name: str) -> Iterator[None]:
-        lock = self._locks[name]
+        key = os.getpid(), name
+        lock = self._locks.get(key) or self._locks.setdefault(key, FileLock(self.path / name))
         with writing(self.path):
             try:
                 lock.acquire(poll_interval=0.002)
