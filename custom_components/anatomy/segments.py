@@ -23,7 +23,7 @@ _LEAST_TURN_DEG = 12.0
 _LEAN_WEIGHT = 3.0
 
 
-def segment_at(level: int, from_septum_rad: np.ndarray) -> np.ndarray:
+def segment_at(level: int, from_septum_rad: np.ndarray | float) -> np.ndarray:
     """Give segments, from 0, for a third of the LV and angles from the septum's middle towards the anterior wall.
 
     >>> segment_at(0, np.radians([90, 30, -30, -90])) + 1, segment_at(2, np.radians([90, 0, -90, 180])) + 1

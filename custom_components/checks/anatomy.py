@@ -52,7 +52,8 @@ class BrokenRing(Check):
         heart, depth_mm = case.heart, np.cumsum(case.heart.slab_mm)
         for frame in case.phases.values():
             held = np.flatnonzero(heart.areas_mm2["lv"][:, frame] >= SMALLEST_AREA_MM2)
-            from_end_mm = np.minimum(depth_mm[held] - depth_mm[held[:1]], depth_mm[held[-1:]] - depth_mm[held])
+            held_mm: np.ndarray = depth_mm[held]
+            from_end_mm = np.minimum(held_mm - held_mm[:1], held_mm[-1:] - held_mm)
             broken = [z for z in held[from_end_mm > _END_MM].tolist() if heart.open_share(z, frame) > _OPEN_SHARE]
             if broken:
                 yield flag_at(case, "The myocardial ring is broken in {place}.", broken, frame)

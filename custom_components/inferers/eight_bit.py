@@ -29,7 +29,7 @@ class _Convolution(nn.Module):
         whole = (weight / scales.view(-1, 1, 1, 1)).round().to(torch.int8).contiguous()
         layout = conv.stride, conv.padding, conv.dilation, conv.groups
         packed = torch.ops.onednn.qconv_prepack(whole, scales, 1.0, 0, *layout, None)
-        output = 1.0, 0, torch.float32 if out_steps is None else None, activation, [], ""
+        output: tuple = 1.0, 0, torch.float32 if out_steps is None else None, activation, [], ""
         self.arguments = packed, scales, torch.zeros(len(scales), dtype=torch.long), bias, *layout, *output
 
     def forward(self, features: Tensor) -> Tensor:
@@ -49,10 +49,10 @@ def to_eight_bits(folded: Any, source: Any) -> None:
     alone, since it sees the image's own grey levels.
     """
     for depth, (level, units) in enumerate(zip(folded.encoder, source.encoder, strict=True)):
-        steps = None
+        steps: Tensor | None = None
         for index in range(0 if depth else 1, len(level)):
-            in_steps, steps = steps, _steps_after(units[index]) if index < len(level) - 1 else None
-            level[index] = _Convolution(level[index][0], in_steps, steps)
+            after = _steps_after(units[index]) if index < len(level) - 1 else None
+            level[index], steps = _Convolution(level[index][0], steps, after), after
     steps = _steps_after(source.decoder[-1].merge)
     for up in folded.decoder:
         up.merge = _Convolution(up.merge[0], None, steps if up is folded.decoder[-1] else None)
