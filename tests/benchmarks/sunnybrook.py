@@ -17,7 +17,7 @@ from matplotlib.path import Path as Polygon
 from custom_components import find_cases
 from custom_components.geometry.grids import dice
 from custom_components.io.formats.reading import read_scan
-from tests.benchmarks.beats import largest_bend_pct
+from tests.benchmarks.beats import curve_ml, largest_bend_pct
 from tests.support.files import save_nifti
 from tests.support.running import infer
 
@@ -50,10 +50,11 @@ def main(folder, **settings):
             contours = _contours(result.mask(study), case.image, root / "contours" / study / "i-contours")
             frames, ours, theirs = map(np.array, zip(*contours, strict=True))
             es, ed = sorted(theirs[frames == frame].sum() for frame in set(frames))
+            bend_pct = largest_bend_pct(curve_ml(result, study, "lv_ml"), np.s_[:])
             print(
                 f"{study}: LV Dice {dice(ours, theirs):.3f} on {len(frames)} images; LV EF {row['lv_ef_pct']} against "
-                f"{100 - 100 * es / ed:.1f}; largest bend {largest_bend_pct(result, study):.1f}% of EDV; mirrored, the "
-                f"EFs span {_spreads(read_scan(case['image']), scratch / study, settings)}. {row['message']}"
+                f"{100 - 100 * es / ed:.1f}; largest bend {bend_pct:.1f}% of EDV; mirrored, the "
+                f"EFs span {_spreads(read_scan(case.image), scratch / study, settings)}. {row['message']}"
             )
         files = sorted(root.glob("dicom/*/*"))
         random.Random(0).shuffle(files)

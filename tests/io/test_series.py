@@ -283,17 +283,17 @@ def test_each_view_gets_its_series(study, settings, expected):
 
 def test_the_survey_says_what_each_series_was_taken_for(study):
     assert find_cases(study, view="all").series == [
-        "anna, series 1: other (localiser), 9 slices, 1 frame; not used.",
-        "anna, series 2: long-axis cine, 1 slice, 4 frames; not used.",
-        "anna, series 3: long-axis cine, 1 slice, 4 frames; not used.",
+        "anna, series 1: other (localiser), 9 slices, 1 frame; not segmented.",
+        "anna, series 2: long-axis cine, 1 slice, 4 frames; not segmented.",
+        "anna, series 3: long-axis cine, 1 slice, 4 frames; not segmented.",
         "anna, series 4: axial cine, 10 slices, 4 frames; used for anna_axial.",
         "anna, series 5: short-axis cine, 6 slices, 4 frames; used for anna.",
-        "anna, series 6: other (tagging), 6 slices, 4 frames; not used.",
-        "anna, series 7: other (flow), 3 slices, 4 frames; not used.",
-        "anna, series 8: not a magnitude image; not used.",
-        "anna, series 9: short-axis cine (derived), 6 slices, 4 frames; not used.",
-        "anna, series 10: other (multi-echo), 3 slices, 1 frame; not used.",
-        "anna, series 11: late enhancement, 8 slices, 1 frame; not used.",
+        "anna, series 6: other (tagging), 6 slices, 4 frames; not segmented.",
+        "anna, series 7: other (flow), 3 slices, 4 frames; not segmented.",
+        "anna, series 8: not a magnitude image; not segmented.",
+        "anna, series 9: short-axis cine (derived), 6 slices, 4 frames; not segmented.",
+        "anna, series 10: other (multi-echo), 3 slices, 1 frame; not segmented.",
+        "anna, series 11: late enhancement, 8 slices, 1 frame; not segmented.",
         "anna, series 12: late enhancement (real-valued), 8 slices, 1 frame; used for anna_lge.",
     ]
     assert "Left out 4 images of series 3 in anna/four_chamber: a long-axis view." in find_cases(study).left_out

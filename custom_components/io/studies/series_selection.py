@@ -124,14 +124,14 @@ class DicomStudy:
         """Give a line for each series. ``chosen`` holds the study's cases by name."""
         used = {frame for _, series in chosen for frame in series.stack.frames}
         lines = [(series, f"used for {case}") for case, series in chosen if series.stack.slices]
-        lines += [(series, "not used") for series in self.series if not used.intersection(series.stack.frames)]
+        lines += [(series, "not segmented") for series in self.series if not used.intersection(series.stack.frames)]
         texts = [
             (min(s.numbers), f"{name}, {series_label(s.stack.frames)}: {_words(s)}, {s.stack.size}; {use}.")
             for s, use in lines
         ]
         described = {frame.series[0] for series, _ in lines for frame in series.stack.frames}
         rest = {int(frame.series[0]): why for frames, why in self.omitted(chosen) for frame in frames}
-        texts += [(n, f"{name}, series {n}: {why}; not used.") for n, why in rest.items() if n not in described]
+        texts += [(n, f"{name}, series {n}: {why}; not segmented.") for n, why in rest.items() if n not in described]
         return [text for _, text in sorted(texts)]
 
     def omitted(self, chosen: list[tuple[str, Series]]) -> LeftOut:
