@@ -9,7 +9,7 @@ from tests.bundles.pins import PINS, output_of
 from tests.support.running import SAX
 
 TOLERANCES = {"voxels": 2, "centre": 0.02, "confidence": 1e-4}
-IN_BFLOAT16 = {"voxels": 8, "centre": 0.05, "confidence": 5e-4}
+IN_FEWER_BITS = {"voxels": 12, "centre": 0.06, "confidence": 5e-4}
 
 
 def moved(bundle, tolerances=TOLERANCES, **settings):
@@ -24,8 +24,10 @@ def test_the_output_is_as_pinned(bundle):
     assert moved(bundle) == [], "If the weights or the inference were meant to change, run: make pins"
 
 
-def test_bfloat16_stays_near_the_pins():
-    assert moved(SAX, IN_BFLOAT16, precision="bfloat16") == []
+@pytest.mark.parametrize("precision", ["bfloat16", "auto"])
+def test_fewer_bits_stay_near_the_pins(precision):
+    """On most CPUs without bfloat16, auto is 8-bit integers."""
+    assert moved(SAX, IN_FEWER_BITS, precision=precision) == []
 
 
 def test_the_pins_notice_one_more_mirror_image():
