@@ -130,4 +130,5 @@ class LifelikePhantom(Phantom):
 
 def _ellipsoid(points: np.ndarray | tuple, centre: tuple, radii: tuple) -> np.ndarray:
     """Give each point's distance from the centre, as a share of the surface's in that direction."""
-    return np.sqrt(sum(((mm - middle) / radius) ** 2 for mm, middle, radius in zip(points, centre, radii, strict=True)))
+    shares = [(mm - middle) / radius for mm, middle, radius in zip(points, centre, radii, strict=True)]
+    return np.sqrt(np.square(shares).sum(axis=0))
