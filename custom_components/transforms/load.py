@@ -53,7 +53,7 @@ def read_label(item: Mapping[Any, Any], scan: Scan, labels: LabelSet) -> np.ndar
     if str(item["label"]).lower().endswith(".seg.nrrd") and (coding == "acdc" or "mask_coding" in item):
         reference = read_mask(Path(item["label"]), scan, labels)
     else:
-        reference = read_reference(Path(item["label"]), scan, coding, labels)
+        reference = read_reference(item["label"], scan, coding, labels)
     if "scar" in item and "mask_coding" in item:
         classes = np.array([labels.myo, *map(labels.nearest, SCAR_LABELS.names)], np.uint8)
         reference = np.where(reference == labels.myo, classes[read_mask(item["scar"], scan, SCAR_LABELS)], reference)

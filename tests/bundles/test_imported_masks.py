@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from custom_components import CompactUNet, InputError, find_labelled_cases
+from custom_components import CompactUNet, InputError, analyse, find_labelled_cases
 from custom_components.cli.main import run
 from tests.review.sessions import do, session_of
 from tests.support.command import segment
@@ -150,3 +150,9 @@ def test_masks_of_other_patients_are_not_scored(tmp_path):
         save_nifti(tmp_path / folder / patient / "ED_seg.nii", MASK[..., 0], AFFINE)
     with pytest.raises(InputError, match="there is anna_ED, and the reference ben_ED"):
         command("score", tmp_path / "masks", tmp_path / "true", tmp_path / "out")
+
+
+def test_analyse_measures_a_mask_in_memory():
+    mask = STILL.mask()[..., 0]
+    result = analyse(STILL.image()[..., 0], mask=mask, affine=STILL.world_from_voxel)
+    assert result.values["lv_ml"] == pytest.approx((mask == 3).sum() * np.prod(STILL.spacing_mm) / 1000, abs=0.1)

@@ -126,7 +126,8 @@ def errors_through_the_command(segment, folder, count):
         orientation = np.column_stack([random.permutation(3), random.choice([-1, 1], 3)])
         name = f"wall{number}"
         walls[name], (masks[name], affine) = wall, stored_as(wall.mask(), wall.world_from_voxel, orientation)
-        save_nifti(folder / "in" / f"{name}.nii", np.array([40, 700, 200, 760], np.int16)[masks[name]], affine)
+        noise = np.random.default_rng(number).normal(0, 5, masks[name].shape)
+        save_nifti(folder / "in" / f"{name}.nii", np.array([40, 700, 200, 760])[masks[name]] + noise, affine)
     arguments = (folder / "in", folder / "out", "--bundle", "sax_segmentation")
     result = segment(*arguments)
     for name, mask in masks.items():

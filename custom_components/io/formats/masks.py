@@ -30,16 +30,16 @@ _TOLERANCE_VOXELS, _TOLERANCE_VALUE = 0.2, 0.05
 
 
 def read_reference(
-    path: Path, image: Scan, label_coding: Coding = "acdc", labels: LabelSet | None = None
+    source: Path | Scan, image: Scan, label_coding: Coding = "acdc", labels: LabelSet | None = None
 ) -> np.ndarray:
-    """Read a label file as uint8 (X, Y, Z, frames) on its image's grid. No error names the file.
+    """Read a label, from a file or from memory, as uint8 (X, Y, Z, frames) on its image's grid. No error names the file.
 
     Args:
         label_coding: a name in ``CODINGS``, or a map from the file's values to classes, by value or by name.
     """
     labels = labels or LabelSet()
     with _about("label file"):
-        label = read_scan(path)
+        label = source if isinstance(source, Scan) else read_scan(source)
         coding, values = _classes_by_value(label_coding, labels), _whole(label.voxels)
         mask = _on_grid(_recode(_from_one_hot(values, image), coding, labels), _affines(label), image)
     _check_anatomy(as_stack(mask, image.world_from_voxel)[0], coding, labels)
