@@ -22,6 +22,6 @@ def __getattr__(name: str) -> object:
 
 try:
     getpass.getuser()
-except (KeyError, OSError):
+except KeyError, OSError:
     # MONAI asks for it on import, and a container's user may have no name.
     os.environ["USER"] = "user"

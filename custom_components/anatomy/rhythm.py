@@ -59,7 +59,7 @@ def beat_spans(heart: Heart) -> list[slice]:
     """Give the frames of each beat. Unless there are several regular ones, that is all the frames."""
     rhythm = find_rhythm(heart)
     edges = np.linspace(0, heart.mask.shape[3], rhythm.beats + 1 if rhythm.regular else 2).round().astype(int)
-    return list(map(slice, edges[:-1].tolist(), edges[1:].tolist()))
+    return list(map(slice, edges[:-1].tolist(), edges[1:].tolist(), strict=True))
 
 
 def first_beat(heart: Heart) -> Heart:

@@ -6,14 +6,12 @@ import json
 import re
 import sys
 from types import ModuleType
-from typing import TypeVar
 
 from monai.bundle import ConfigWorkflow
 from packaging.version import Version
 
 from custom_components.common.errors import InputError
 
-T = TypeVar("T")
 # Keys that MONAI reads or adds itself.
 _MONAI_KEYS = {"initialize", "run", "finalize", "save_execute_config", "tracking_uri", "experiment_name", "run_name"}
 
@@ -55,7 +53,7 @@ def refuse_unknown_settings() -> None:
             raise InputError(f"Nothing uses the setting {key}. To keep it as a note, start its name with _.")
 
 
-def building(kind: type[T]) -> T | None:
+def building[T](kind: type[T]) -> T | None:
     """Give the parser or the workflow that is building a component.
 
     MONAI gives an expression no handle on its own config, and ``@`` or ``%`` of the root is circular.

@@ -2,12 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def group_by(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+def group_by[T](items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     """Group items with equal keys, in order of first appearance."""
     groups: dict[Hashable, list[T]] = defaultdict(list)
     for item in items:

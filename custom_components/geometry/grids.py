@@ -62,7 +62,7 @@ def paste_on_grid(
     whole = np.zeros((*shape[:3], *crop.shape[3:]), crop.dtype, order="F")
     start, stop = corner.clip(0, shape[:3]), (corner + crop.shape[:3]).clip(0, shape[:3])
     if (start < stop).all():
-        whole[*map(slice, start, stop)] = crop[*map(slice, start - corner, stop - corner)]
+        whole[*map(slice, start, stop, strict=True)] = crop[*map(slice, start - corner, stop - corner, strict=True)]
     return whole
 
 

@@ -62,7 +62,7 @@ class Grid:
         indices, room = self.to_indices(points_mm), margin_mm / self.spacing_mm
         return bool(((indices >= room) & (indices <= torch.tensor(self.shape) - 1 - room)).all())
 
-    def no_finer_than(self, spacing_mm: float, slack: float = 1.0) -> "Grid":
+    def no_finer_than(self, spacing_mm: float, slack: float = 1.0) -> Grid:
         """Give a grid over the same field whose steps are at least ``spacing_mm``; itself, if they have that share."""
         if self.spacing_mm.min() >= slack * spacing_mm:
             return self
@@ -70,7 +70,7 @@ class Grid:
         shape = ((torch.tensor(self.shape) - 1) / step).ceil().long() + 1
         return Grid(tuple(shape.tolist()), self.world_from_voxel @ affine_from(step.diag()[None], torch.zeros(1, 3))[0])
 
-    def part(self, start: Tensor, stop: Tensor) -> "Grid":
+    def part(self, start: Tensor, stop: Tensor) -> Grid:
         """Give the grid of the indices from ``start`` up to ``stop``."""
         world_from_part = affine_from(self.world_from_voxel[None, :3, :3], self.to_world(start)[None])[0]
         return Grid(tuple((stop - start).tolist()), world_from_part)
@@ -93,7 +93,7 @@ class Volume:
         voxel_from_target = self.grid.world_from_voxel.inverse().to(grid.world_from_voxel) @ grid.world_from_voxel
         return resample(self.voxels[None], voxel_from_target[None].to(self.voxels), list(grid.shape))[0]
 
-    def coarsened(self, spacing_mm: float) -> "Volume":
+    def coarsened(self, spacing_mm: float) -> Volume:
         """Average blocks of voxels no larger than ``spacing_mm``, so that sampling at it does not alias."""
         block = (spacing_mm / self.grid.spacing_mm + 0.01).floor().clamp(min=1).minimum(torch.tensor(self.grid.shape))
         if (block == 1).all():

@@ -156,7 +156,7 @@ class ResliceInferer(CaseInferer):
             needed = native.span(reached_mm, _GUARD_MM) if len(reached_mm) else (start, stop)
             inside = (start <= needed[0]).all() and (needed[1] <= stop).all()
             if inside and all(view.grid.holds(reached_mm, _GUARD_MM) for view in views):
-                labels[*map(slice, start, stop)] = own
+                labels[*map(slice, start, stop, strict=True)] = own
                 return plan, _confidence(probabilities[:, ::2, ::2], own[::2, ::2])
             plan = self._plan(found._replace(points_mm=torch.cat([found.points_mm, reached_mm])), reslicer, native)
 

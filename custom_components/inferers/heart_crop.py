@@ -50,7 +50,7 @@ class _Pass(NamedTuple):
             for side, whole, size in zip(own, self.window.inside, self.window.shape, strict=True)
         )
 
-    def flipped(self, axes: tuple[int, ...]) -> "_Pass":
+    def flipped(self, axes: tuple[int, ...]) -> _Pass:
         """Mirror it along axes of (Z, H, W)."""
         window, maps = self.window.flipped(1 in axes, 2 in axes), {k: m.flip(axes) for k, m in self.maps.items()}
         return _Pass(window, np.flip(self.labels, axes), maps, self.overlap.flip(2) if 0 in axes else self.overlap)

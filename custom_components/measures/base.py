@@ -27,7 +27,7 @@ class Column(NamedTuple):
     optional: bool = False
 
     @property
-    def per_m2(self) -> "Column":
+    def per_m2(self) -> Column:
         """The indexed column."""
         return Column(f"{self.key}_m2", f"{self.title} index", f"{self.unit}/m²", self.digits, optional=self.optional)
 

@@ -62,7 +62,7 @@ class Analysis:
         self.sources = [source_sha256(part.__class__) for same in parts for part in same]
         self.missing: list[str] = []
 
-    def add_plug_ins_of(self, other: "Analysis") -> None:
+    def add_plug_ins_of(self, other: Analysis) -> None:
         """Take over the user's own classes that this lacks."""
         for own, more in ((self.measures, other.measures), (self.checks, other.checks), (self.writers, other.writers)):
             own += [part for part in more if source_sha256(part.__class__) and type(part) not in map(type, own)]

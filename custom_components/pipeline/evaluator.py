@@ -78,7 +78,7 @@ class CaseEvaluator(Evaluator):
         with closing(self._outcomes(entries)) as self.data_loader:
             super().run(global_epoch)
 
-    def _outcomes(self, entries: Sequence[Entry]) -> Generator[Case, None, None]:
+    def _outcomes(self, entries: Sequence[Entry]) -> Generator[Case]:
         for one, outcome in zip(entries, self.runner.run(entries, with_images=self._shows_tensors), strict=True):
             self.fire_event(CaseEvents.CASE_DONE)
             if isinstance(outcome, str):

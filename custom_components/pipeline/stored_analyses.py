@@ -67,7 +67,7 @@ class StoredAnalyses:
     def _built_or_missed(self, config: Any, missing: list[str]) -> Any:
         try:
             return self._built(config, missing)
-        except (InputError, TypeError, ValueError, ErrorDuringImport):
+        except InputError, TypeError, ValueError, ErrorDuringImport:
             missing.append(str(config.get("_target_")).rpartition(".")[2])
             return None
 

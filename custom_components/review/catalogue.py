@@ -65,7 +65,7 @@ class Catalogue:
         try:
             summaries = json.loads(file.read_bytes()) if file.name in written else {}
             return {name: _test_set(name, summary, written) for name, summary in summaries.items()}
-        except (OSError, ValueError, AttributeError):
+        except OSError, ValueError, AttributeError:
             return {}
 
 

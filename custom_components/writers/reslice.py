@@ -18,7 +18,7 @@ def resliced(case: Case, scan: Scan) -> Case:
     # Only the part around the heart can hold a label.
     corners = (torch.cartesian_prod(*[torch.tensor([0, side - 1]) for side in heart.mask.shape[:3]])).float()
     start, stop = grid.span(Grid(heart.mask.shape[:3], world_from_heart.float()).to_world(corners), 0)
-    box = tuple(map(slice, start.tolist(), stop.tolist()))
+    box = tuple(map(slice, start.tolist(), stop.tolist(), strict=True))
     for frame in range(case.frames):
         classes = (torch.from_numpy(heart.mask[..., frame].copy()) == values).float()
         shares = Volume.of(classes, world_from_heart).on(grid.part(start, stop))

@@ -84,7 +84,7 @@ class Opener(ExitStack):
             self.close()
             try:
                 archive = self.enter_context(zipfile.ZipFile(path))
-            except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError):
+            except zipfile.BadZipFile, OSError, ValueError, NotImplementedError:
                 raise InputError("the zip is truncated, damaged or unreadable") from None
             _check(archive.infolist(), path.stat().st_size)
             self._current = path, archive

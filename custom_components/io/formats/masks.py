@@ -32,7 +32,7 @@ _TOLERANCE_VOXELS, _TOLERANCE_VALUE = 0.2, 0.05
 def read_reference(
     source: Path | Scan, image: Scan, label_coding: Coding = "acdc", labels: LabelSet | None = None
 ) -> np.ndarray:
-    """Read a label, from a file or from memory, as uint8 (X, Y, Z, frames) on its image's grid. No error names the file.
+    """Read a label, a file or in memory, as uint8 (X, Y, Z, frames) on its image's grid. No error names the file.
 
     Args:
         label_coding: a name in ``CODINGS``, or a map from the file's values to classes, by value or by name.
@@ -187,11 +187,11 @@ def _aligned(mask: np.ndarray, image_from_mask: np.ndarray) -> tuple[np.ndarray,
 
 def _pasted(crop: np.ndarray, start: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     low, high = np.clip(start, 0, shape[:3]), np.clip(start + crop.shape[:3], 0, shape[:3])
-    inside = crop[tuple(map(slice, np.maximum(low - start, 0), np.maximum(high - start, 0)))]
+    inside = crop[tuple(map(slice, np.maximum(low - start, 0), np.maximum(high - start, 0), strict=True))]
     if np.count_nonzero(inside) < np.count_nonzero(crop):
         raise InputError("It is on another grid than its image: its segments reach outside the image.")
     whole = np.zeros(shape, np.uint8, order="F")
-    whole[tuple(map(slice, low, high))] = inside
+    whole[tuple(map(slice, low, high, strict=True))] = inside
     return whole
 
 

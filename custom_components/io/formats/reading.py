@@ -57,7 +57,7 @@ def explaining_damage() -> Iterator[None]:
     try:
         with quietly():
             yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except FileNotFoundError:
         raise InputError("The file, or the data file that belongs to its header, is missing.") from None

@@ -63,7 +63,7 @@ class CaseFolder:
         """Read the record, if there is a sound one."""
         try:
             return Record.parse((self.path / f"{self.name}{RECORD_SUFFIX}").read_bytes(), self.name)
-        except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        except FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError:
             return None
 
     def save(self, record: Record) -> None:

@@ -147,7 +147,7 @@ class OutputFolder:
             return None
         try:
             record = Record.parse(Path(case.path, names[0]).read_bytes(), case.name)
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             return None
         case.take_over_from(names[0].removesuffix(RECORD_SUFFIX))
         if not case.name.startswith(SET_ASIDE):

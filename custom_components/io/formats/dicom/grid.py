@@ -27,7 +27,7 @@ class StackGrid:
     moved: list[bool]
 
     @classmethod
-    def of(cls, stack: DicomStack) -> "StackGrid":
+    def of(cls, stack: DicomStack) -> StackGrid:
         """Follow the line through the origins of most slices, which may lean away from the normal."""
         reference, along = stack.reference, stack.positions_mm
         own = np.array([frames[0].position for frames in stack.slices])

@@ -21,7 +21,7 @@ class Tags:
         self._character_set: tuple[str, ...] = ()
         self._character_set = self.values("SpecificCharacterSet")
 
-    def within(self, groups: Any, index: int) -> "Tags":
+    def within(self, groups: Any, index: int) -> Tags:
         """Add one item of a functional groups sequence. Philips' private copies of attributes are passed over."""
         if not groups or index >= len(groups):
             return self
@@ -67,7 +67,7 @@ def as_number(value: Any) -> float | None:
     """Give a value as a number, unless it is text, not finite or a placeholder."""
     try:
         number = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     return number if abs(number) < _PLACEHOLDER else None
 
@@ -92,7 +92,7 @@ def _decoded(
     raw = RawDataElement(tag, vr, length, value, 0, implicit, little)
     try:
         return _as_tuple(convert_raw_data_element(raw, encoding=convert_encodings(list(character_set))).value)
-    except (ValueError, OverflowError, pydicom.errors.BytesLengthException):
+    except ValueError, OverflowError, pydicom.errors.BytesLengthException:
         return ()  # anonymisers put text in numbers
 
 
