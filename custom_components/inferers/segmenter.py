@@ -50,7 +50,8 @@ class Segmenter:
 
     def __call__(self, item: Mapping[str, Any], scan: Scan) -> Prediction:
         """Segment the case ``item``, whose image has been read as ``scan``."""
-        found, data = self._predict({**item, "scan": scan, "label": None}, self.preprocessing)
+        unlabelled = {key: value for key, value in item.items() if key != "label"}
+        found, data = self._predict({**unlabelled, "scan": scan}, self.preprocessing)
         pred, grid = self.postprocessing(data)["pred"], original_grid(data["image"])
         mask = regrid(to_voxels(pred), affine_of(pred), *grid, labels=True).astype(np.uint8, copy=False)
         if mask.shape != scan.voxels.shape:
