@@ -43,7 +43,8 @@ class Regions:
         image = np.nan_to_num(heart.image[..., frame].astype(float), posinf=0, neginf=0)
         wall, slices = heart.mask[..., frame] == heart.labels.myo, range(image.shape[2])
         guide = heart.crop(scar)[..., frame] * wall
-        remote = np.stack([_remote(heart, z, frame, image[..., z], guide[..., z] > 0) for z in slices], axis=-1)
+        near_scar = ndimage.maximum_filter1d(guide, 3, axis=2) > 0
+        remote = np.stack([_remote(heart, z, frame, image[..., z], near_scar[..., z]) for z in slices], axis=-1)
         held = np.flatnonzero(remote.any(axis=(0, 1)))
         if not held.size:
             return None
@@ -77,7 +78,7 @@ def as_deviations(value: object) -> int:
 
 
 def _remote(heart: Heart, z: int, frame: int, image: np.ndarray, scarred: np.ndarray) -> np.ndarray:
-    """Give the darkest of a slice's sectors that lie far from its scar, or as far as any does.
+    """Give the darkest of a slice's sectors that lie far from its own and its neighbours' scar, or as far as any.
 
     A pixel at each edge is left out, since it holds blood or fat.
     """

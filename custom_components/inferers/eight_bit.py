@@ -53,7 +53,8 @@ def to_eight_bits(folded: Any, source: Any) -> None:
         for index in range(0 if depth else 1, len(level)):
             after = _steps_after(units[index]) if index < len(level) - 1 else None
             level[index], steps = _Convolution(level[index][0], steps, after), after
-    steps = _steps_after(source.decoder[-1].merge)
+    # After the first level of the decoder the slices exchange features, which must be floats.
+    steps = _steps_after(source.decoder[-1].merge) if len(source.decoder) > 1 else None
     for up in folded.decoder:
         up.merge = _Convolution(up.merge[0], None, steps if up is folded.decoder[-1] else None)
     folded.head = _Convolution(folded.head, steps, None, "none")

@@ -3,6 +3,7 @@
 import inspect
 import json
 import re
+import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,7 @@ from custom_components.io.files import digest
 
 # These say where things are, or how labels are named. They decide no mask.
 _NO_SETTINGS = {"device", "components", "bundle_root", "labels"}
+_RELEASED = {"custom_components", "monai", "torch", *sys.stdlib_module_names}
 
 
 def settings_behind(config: ConfigParser, key: str) -> dict[str, Any]:
@@ -52,7 +54,7 @@ def source_sha256(component: Any) -> str:
     """Hash the files that define a plug-in and its bases. The release stands for our own code and the libraries'."""
     files = set()
     for part in getattr(component, "__mro__", [component]):
-        if not getattr(part, "__module__", "").startswith(("custom_components.", "monai.", "torch.")):
+        if getattr(part, "__module__", "").partition(".")[0] not in _RELEASED:
             with suppress(TypeError, OSError):
                 files.add(Path(inspect.getfile(part)).resolve(strict=True))
     return digest(files)[:16] if files else ""

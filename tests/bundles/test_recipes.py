@@ -57,7 +57,10 @@ def test_an_overlay_serves_training_and_inference(tmp_path, heading):
     result = infer(data / "case0.nii", tmp_path / "out", mine, weights=tmp_path / "run" / "model.pt")
     assert result.error is None and result.mask().shape == SMALL.shape
     if heading == "Change the spacing or the augmentation":
-        assert json.loads(result.file(suffix="record.json").read_text())["settings"]["inferer.spacing_mm"] == 1.25
+        settings = json.loads(result.file(suffix="record.json").read_text())["settings"]
+        assert settings["spacing_mm"] == 1.25
+        # A hash of our own parts would make an update of Python look like a changed setting.
+        assert not [key for key in settings if key.startswith("custom_components.")]
     else:
         assert "do not fit" in infer(data / "case0.nii", tmp_path / "out2", mine).error
 

@@ -10,8 +10,9 @@ from ignite.engine import Events
 from monai.bundle import ConfigParser
 from monai.handlers import from_engine
 
-from custom_components import Ax2Sax, Euler2Affine, load_weights, sharing
+from custom_components import Ax2Sax, Euler2Affine, load_weights
 from custom_components.geometry.volume import Grid, Volume
+from custom_components.io import sharing
 from tests.bundles.test_recipes import SMALL, save_cases
 from tests.support.files import AXIAL_STILL, BEATING, STILL, CachedPhantom, acdc_header, overlap, save_nifti
 from tests.support.running import AXIAL, ROOT, SAX, configs, infer, run

@@ -32,7 +32,7 @@ def test_dice_rises_and_evaluation_agrees_with_validation(tmp_path, acdc, bundle
     inputs = [*acdc.rglob("*.nii.gz"), ROOT / "bundles" / bundle / "models" / "model.pt"]
     easy = {"contrast_prob": 0.1} if bundle == "bayeseg" else {}
     before = [path.read_bytes() for path in inputs]
-    assert train(acdc, tmp_path / "run", bundle=bundle, epochs=20, val_interval=3, **easy) is None
+    assert train(acdc, tmp_path / "run", bundle=bundle, epochs=26, val_interval=4, **easy) is None
     scalars = logged(tmp_path / "run")
     dice = scalars["val_mean_dice"]
     assert len(dice) == 7 and dice[-1] > max(dice[0] + 0.1, 0.6)
