@@ -94,7 +94,7 @@ class LifelikePhantom(Phantom):
             "fat": (heart_mm < fat_mm, 0.75 * _FAT),
             "pericardium": (heart_mm < fat_mm + 1.6, 0.5 * _MUSCLE),
         }
-        image[near] = np.select(*zip(*regions.values(), strict=True), chest[near])  # type: ignore[call-overload]
+        image[near] = np.select(*zip(*regions.values(), strict=True), chest[near])
         # The coil lies on the front of the chest.
         return image * (1 - (self._straight[0] + self._straight[1]) / 650).clip(0.6, 1.2)
 
@@ -125,7 +125,7 @@ class LifelikePhantom(Phantom):
             "liver": (liver < 1, _LIVER + 7 * fine + 300 * vessels),
             "spleen": (spleen < 1, _SPLEEN),
         }
-        return np.select(*zip(*regions.values(), strict=True), 0.75 * _FAT + 55 * fine)  # type: ignore[call-overload]
+        return np.select(*zip(*regions.values(), strict=True), 0.75 * _FAT + 55 * fine)
 
 
 def _ellipsoid(points: np.ndarray | tuple, centre: tuple, radii: tuple) -> np.ndarray:

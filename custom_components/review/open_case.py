@@ -123,7 +123,7 @@ class OpenCase:
             result = result_of(case, self.recorder.analyses.of(self.record), self.record, **known)
         except Exception as error:  # the change is saved, and the reader must still be able to undo it
             result = Result(**known, failure=describe(error))
-        same_labels = case.mask is old.mask and np.array_equal(case.scar, old.scar)  # type: ignore[arg-type]
+        same_labels = case.mask is old.mask and np.array_equal(case.scar, old.scar)
         if same_labels and case.chosen_phases == old.chosen_phases:
             result = self._keep_result(earlier_revision, result)
         self.case, self.record = case, replace(self.record, result=result)

@@ -24,7 +24,7 @@ _SCAR_HEADROOM = 1.3
 _NULLED_PERCENTILE = 25
 _FEWEST_PIXELS = 30
 # Black and white, for all slices or for each in the file's order.
-Window = tuple[float, float] | np.ndarray
+type Window = tuple[float, float] | np.ndarray
 
 
 def image_window(image: np.ndarray, mask: np.ndarray | None = None) -> tuple[float, float]:
