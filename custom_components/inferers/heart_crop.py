@@ -24,10 +24,12 @@ from custom_components.inferers.prediction import CaseInferer, Frames, Predictio
 from custom_components.io.formats.scan import check_pixel_size
 from custom_components.networks.stacks import batches, on_slices
 
-_GUARD_MM = 5.0
+_GUARD_MM = 3.0
 _SMALLEST_STRUCTURE_MM2 = 100.0
 # The search has one size, since torch compiles its convolutions anew for each. It may coarsen the pixels this much.
-_SEARCH_PX, _COARSEST = 160, 1.25
+_SEARCH_MM, _COARSEST = 240.0, 1.25
+# Towards the base the RV, which is class 1, reaches twice as far past its middle slice as the LV does.
+_RV, _RV_MARGINS, _OTHER_MARGINS = 1, 1.5, 0.75
 _FILLED_PX = 112
 _MIRRORS = ([2, 3], [2], [3])
 
@@ -40,9 +42,10 @@ class _Pass(NamedTuple):
     maps: dict[str, Tensor]
     overlap: Tensor
 
-    def around(self, margin_mm: float | None, pixel_mm: np.ndarray) -> Box | None:
-        """Give the box around the labels, in the whole slice."""
-        if margin_mm is None or (own := bounding_box(self.labels.transpose(1, 2, 0))) is None:
+    def around(self, margin_mm: float | None, pixel_mm: np.ndarray, value: int | None = None) -> Box | None:
+        """Give the box around the labels, or around one ``value``, in the whole slice."""
+        chosen = self.labels if value is None else self.labels == value
+        if margin_mm is None or (own := bounding_box(chosen.transpose(1, 2, 0))) is None:
             return None
         room = math.ceil(margin_mm / pixel_mm.min())
         return tuple(
@@ -59,14 +62,14 @@ class _Pass(NamedTuple):
 class HeartCropInferer(CaseInferer):
     """Find the heart on the middle slice, then segment every slice of every frame in a window around it.
 
-    The window grows, and the frame is done again, whenever the mask comes near its edge. If the middle of that
-    slice does not show every structure, whole slices are searched.
+    The window grows, and the frame is done again, whenever the mask comes near its edge. The search looks at the
+    middle of that slice, and then at all of it. If it does not find every structure, whole slices are segmented.
 
     The network gives logits (see :mod:`stacks`), which are interpolated to the image's grid.
 
     Args:
         spacing_mm: the pixel size that the network was trained at.
-        margin_mm: room around the heart; None always segments whole slices.
+        margin_mm: room around the heart, of which the RV gets the larger share; None always segments whole slices.
         most_zoom: a heart that leaves room in a window of 112 pixels is magnified to fill it, by at most this. The
             network must have been trained with such magnification.
         size_multiple: the network's input sides are multiples of this.
@@ -159,13 +162,16 @@ class HeartCropInferer(CaseInferer):
     def _search(self, stack: Tensor, pixel_mm: np.ndarray, network: FoldedNetwork) -> Box | None:
         if self.margin_mm is None or self.centre_crop or len(stack) < 3:
             return None
-        size = self.size_multiple * math.ceil(_SEARCH_PX / self.size_multiple)
+        size = self.size_multiple * math.ceil(_SEARCH_MM / (_COARSEST * self.spacing_mm) / self.size_multiple)
         spacing_mm = np.clip((pixel_mm * stack.shape[1:]).max() / size, self.spacing_mm, _COARSEST * self.spacing_mm)
-        window = Window.central(size, tuple(stack.shape[1:]), pixel_mm / spacing_mm)
-        found = self._segment(stack[len(stack) // 2][None], window, network)
-        areas_mm2 = np.bincount(found.labels.ravel(), minlength=found.overlap.shape[1] + 1)[1:] * pixel_mm.prod()
-        whole = areas_mm2.min() >= _SMALLEST_STRUCTURE_MM2
-        return found.around(self.margin_mm, pixel_mm) if whole else None
+        shape, zoom = tuple(stack.shape[1:]), pixel_mm / spacing_mm
+        for window in (Window.central(size, shape, zoom), Window.around(None, shape, zoom, self.size_multiple)):
+            found = self._segment(stack[len(stack) // 2][None], window, network)
+            areas_mm2 = np.bincount(found.labels.ravel(), minlength=found.overlap.shape[1] + 1)[1:] * pixel_mm.prod()
+            heart = found.around(_OTHER_MARGINS * self.margin_mm, pixel_mm)
+            if heart and areas_mm2.min() >= _SMALLEST_STRUCTURE_MM2:
+                return union(heart, found.around(_RV_MARGINS * self.margin_mm, pixel_mm, _RV))
+        return None
 
     def _window(self, box: Box | None, stack: Tensor, pixel_mm: np.ndarray) -> Window:
         if self.centre_crop:

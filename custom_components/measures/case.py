@@ -1,8 +1,9 @@
 """One case on its way from a scan to numbers and flags."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import Any
 
 import numpy as np
 
@@ -69,6 +70,7 @@ class Case:
     reference_scar: np.ndarray | None = None
     values: Values = field(default_factory=dict)
     flags: list[Flag] = field(default_factory=list)
+    _known: dict[tuple[Callable, int], Any] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def heart(self) -> Heart:
@@ -137,3 +139,15 @@ class Case:
     def ed_frame(self) -> int:
         """End-diastole, or the only frame."""
         return next(iter(self.phases.values()))
+
+
+def once_a_frame[T](find: Callable[[Case, int], T]) -> Callable[[Case, int], T]:
+    """Keep what ``find`` gives with the case, for all the measures, checks and writers that ask."""
+
+    @wraps(find)
+    def known(case: Case, frame: int) -> T:
+        if (find, frame) not in case._known:
+            case._known[find, frame] = find(case, frame)
+        return case._known[find, frame]
+
+    return known

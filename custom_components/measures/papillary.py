@@ -1,13 +1,21 @@
 """The LV's measures for labs that count papillary muscles and trabeculae as muscle."""
 
+import numpy as np
+
 from custom_components.anatomy.papillary import muscle_in_cavity
 from custom_components.anatomy.views import SHORT_AXIS
 from custom_components.io.store.record import Values
 from custom_components.measures.base import Column, Measure
-from custom_components.measures.case import Case
+from custom_components.measures.case import Case, once_a_frame
 from custom_components.measures.volumes import MYOCARDIUM_G_PER_ML
 
 _KEY = "_papillary_ml"
+
+
+@once_a_frame
+def muscle_of(case: Case, frame: int) -> np.ndarray | None:
+    """Mark a frame's muscle in the cavity, as (X, Y, Z). None if it cannot be told from blood."""
+    return muscle_in_cavity(case.heart, frame) if case.scar is None else None
 
 
 class PapillaryMuscles(Measure):
@@ -26,8 +34,7 @@ class PapillaryMuscles(Measure):
     )
 
     def of_frame(self, case: Case, frame: int) -> Values:
-        heart = case.heart
-        muscle = muscle_in_cavity(heart, frame) if case.scar is None else None
+        heart, muscle = case.heart, muscle_of(case, frame)
         if muscle is None:
             return {}
         volume_ml = float(muscle.sum(axis=(0, 1)) @ heart.slab_mm) * heart.pixel_area_mm2 / 1000

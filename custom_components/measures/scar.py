@@ -9,7 +9,7 @@ from custom_components.anatomy.thresholds import Regions, as_deviations
 from custom_components.anatomy.views import SHORT_AXIS
 from custom_components.io.store.record import Values
 from custom_components.measures.base import Column, Measure, blank
-from custom_components.measures.case import Case
+from custom_components.measures.case import Case, once_a_frame
 from custom_components.measures.volumes import MYOCARDIUM_G_PER_ML
 from custom_components.measures.wall import SEGMENTS_KEY, sided, wall_of
 
@@ -79,13 +79,11 @@ class ScarThresholds(Measure):
         return shares | {DEVIATIONS_KEY: self.deviations}
 
 
+@once_a_frame
 def regions_of(case: Case, frame: int) -> Regions | None:
-    """Place a frame's regions once for the measure, the checks and the picture. None if there are none."""
-    known = vars(case).setdefault("_regions", {})
-    if frame not in known:
-        guide = case.scar if case.network_scar is None else case.network_scar
-        known[frame] = None if guide is None else Regions.of(case.heart, guide, frame)
-    return known[frame]
+    """Place a frame's regions. None if there are none."""
+    guide = case.scar if case.network_scar is None else case.network_scar
+    return None if guide is None else Regions.of(case.heart, guide, frame)
 
 
 def scar_by_segment(values: Values, key: str = SHARE_KEY) -> list[float | None] | None:

@@ -12,12 +12,13 @@ from PIL import Image
 
 from custom_components.anatomy.heart import Heart
 from custom_components.anatomy.labels import LabelSet
-from custom_components.anatomy.papillary import PAPILLARY, muscle_in_cavity
+from custom_components.anatomy.papillary import PAPILLARY
 from custom_components.anatomy.scar import join_scar, with_scar_classes
 from custom_components.anatomy.usual_view import UsualView
 from custom_components.geometry.sampling import resize
 from custom_components.io.files import atomic
 from custom_components.measures.case import Case
+from custom_components.measures.papillary import muscle_of
 from custom_components.writers.base import File, Writer
 from custom_components.writers.lettering import lettering
 from custom_components.writers.orientation import usual_view
@@ -52,7 +53,7 @@ class Overlay(Writer):
         sheets = []
         for phase, frame in case.phases.items():
             mask = heart.mask[:, :, shown, frame]
-            if "lv_papillary_g" in case.values and (muscle := muscle_in_cavity(heart, frame)) is not None:
+            if "lv_papillary_g" in case.values and (muscle := muscle_of(case, frame)) is not None:
                 labels = LabelSet([*case.labels.names, PAPILLARY])
                 mask = np.where(muscle[:, :, shown], np.uint8(labels.value(PAPILLARY)), mask)
             tiles = _tiles(heart, view, heart.image[:, :, shown, frame], mask, window)

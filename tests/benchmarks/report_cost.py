@@ -18,7 +18,6 @@ from tests.support.command import segment
 
 PARTS = (
     "measures.papillary.muscle_in_cavity",
-    "writers.pictures.muscle_in_cavity",
     "measures.case.find_rv_phases",
     "pipeline.rows.mark_ranges",
     "pipeline.cohort.write_table1",

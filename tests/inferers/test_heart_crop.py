@@ -35,7 +35,7 @@ def test_the_crop_gives_the_whole_slices_result_for_a_fraction_of_the_pixels():
     whole, all_pixels = segment(small_heart(frames=3), margin_mm=None)
     np.testing.assert_array_equal(cropped, small_heart(frames=3))
     np.testing.assert_array_equal(whole, cropped)
-    assert pixels < all_pixels / 6
+    assert pixels < all_pixels / 5
 
 
 @pytest.mark.parametrize("frame", [0, 1])
@@ -104,3 +104,12 @@ def test_a_small_heart_is_magnified_and_comes_back_in_its_place():
     truth = small_heart(frames=2)
     (plain, fewer), (magnified, more) = (segment(truth, most_zoom=zoom) for zoom in (1, 1.35))
     assert more > fewer + 1000 * truth.shape[3] and (magnified != plain).sum() < 0.1 * np.count_nonzero(plain)
+
+
+def test_an_rv_that_widens_towards_the_base_needs_no_second_pass():
+    truth = small_heart()
+    narrow = segment(truth)[1]
+    truth[:, 12:30, 170:190, 1] = 1
+    found, pixels = segment(truth)
+    np.testing.assert_array_equal(found, truth)
+    assert pixels == narrow
