@@ -67,6 +67,7 @@ from .pipeline.bundles import Bundle
 from .pipeline.cohort import CohortReport
 from .pipeline.evaluator import CaseEvaluator
 from .pipeline.imported import ImportedMasks
+from .pipeline.recipes import save_mean_weights, train_stage
 from .pipeline.runner import Runner
 from .reports.ranges import read_ranges
 from .training.batches import Augment, prepare_slices, prepare_slices_and_labels

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.special import expit
 from torch import Tensor
 
 from custom_components.anatomy.heart import Heart
 from custom_components.anatomy.labels import LabelSet
-from custom_components.anatomy.scar import INFARCT, NO_REFLOW, SCAR, join_scar, split_scar, without_specks
+from custom_components.anatomy.scar import INFARCT, NO_REFLOW, SCAR, grown_from, join_scar, split_scar, without_specks
 from custom_components.anatomy.thresholds import Regions, as_deviations
 from custom_components.common.errors import InputError
 from custom_components.inferers.folding import FoldedNetwork
@@ -29,23 +30,34 @@ class ScarInferer(UncertaintyInferer):
 
     Args:
         labels: the mask's classes. In the network's output and in the result, infarct and no-reflow follow them.
-        smallest_ml: a connected scar below this is taken for noise.
+        smallest_ml: a scar needs a connected core of this size that is likelier scar than not. Less is taken for noise.
+        temperature: divides the log odds of scar, since a network that is trained on Dice is too sure of itself.
+        scar_favour: added to the scar's logit when the wall is drawn, since scar that is as bright as the blood
+            beside it is easily left to the cavity.
         kwargs: see :class:`HeartCropInferer`.
     """
 
-    def __init__(self, labels: LabelSet, smallest_ml: float = 0.5, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        labels: LabelSet,
+        smallest_ml: float = 0.1,
+        temperature: float = 3.0,
+        scar_favour: float = 1.5,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         self.labels, self.smallest_ml = labels, smallest_ml
+        self.temperature, self.scar_favour = temperature, scar_favour
 
     def mask_logits(self, logits: Tensor) -> Tensor:
         merged, wall = logits[:, :-2].clone(), self.labels.myo
-        merged[:, wall] = torch.logaddexp(merged[:, wall], logits[:, -2:].logsumexp(1))
+        merged[:, wall] = torch.logaddexp(merged[:, wall], logits[:, -2:].logsumexp(1) + self.scar_favour)
         return merged
 
     def maps(self, slices: Tensor, logits: Tensor, network: FoldedNetwork) -> dict[str, Tensor]:
         """The two further maps are log odds, so that they interpolate as logits do."""
         return super().maps(slices, self.mask_logits(logits), network) | {
-            SCAR: logits[:, -2:].logsumexp(1, keepdim=True) - logits[:, [self.labels.myo]],
+            SCAR: logits[:, -2:].logsumexp(1, keepdim=True) - logits[:, :-2].logsumexp(1, keepdim=True),
             "no_reflow": logits[:, -1:] - logits[:, -2:-1],
         }
 
@@ -55,10 +67,21 @@ class ScarInferer(UncertaintyInferer):
         odds, no_reflow_odds = maps.pop(SCAR), maps.pop("no_reflow")
         voxel_ml = abs(np.linalg.det(found.world_from_voxel[:3, :3])) / 1000
         for frame in range(scar.shape[3]):
-            likely = (odds.frame(frame) > 0) & (found.labels[..., frame] == self.labels.myo)
-            scarred = without_specks(likely, voxel_ml, self.smallest_ml)
+            scarred = self._scarred(odds.frame(frame), found.labels[..., frame] == self.labels.myo, voxel_ml)
             scar[..., frame] = np.where(no_reflow_odds.frame(frame) > 0, NO_REFLOW, INFARCT) * scarred
         return replace(found, labels=join_scar(found.labels, scar, self.labels), maps=maps)
+
+    def _scarred(self, odds: np.ndarray, wall: np.ndarray, voxel_ml: float) -> np.ndarray:
+        """Take as many of the likeliest voxels as the probabilities add up to.
+
+        A cut at even odds would shrink a faint scar and swell a large one.
+        """
+        core = without_specks(wall & (odds > 0), voxel_ml, self.smallest_ml)
+        if not core.any():
+            return core
+        ranked = np.sort(odds[wall].astype(float))
+        count = max(round(expit(ranked / self.temperature).sum()), 1)
+        return grown_from(core, wall & (odds >= ranked[-count]))
 
 
 class ScarSegmenter(Segmenter):

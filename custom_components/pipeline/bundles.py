@@ -39,6 +39,7 @@ _CONFIGS = {
     "evaluate": ("inference", "evaluate"),
     "measure": ("inference", "measure"),
     "score": ("inference", "measure", "score"),
+    "train": ("train",),
     "finetune": ("train", "finetune"),
 }
 _FOR_ANY_BUNDLE = ("measure", "score")
@@ -180,9 +181,9 @@ def load_config(
     """Read the configs of an installed bundle, or of the one in a folder. Nothing is built yet.
 
     Args:
-        task: ``evaluate``, ``measure``, ``score`` or ``finetune``, in place of plain inference.
+        task: ``evaluate``, ``measure``, ``score``, ``train`` or ``finetune``, in place of plain inference.
     """
-    root, kind = bundle_path(bundle, or_folder=True), "train" if task == "finetune" else "infer"
+    root, kind = bundle_path(bundle, or_folder=True), "train" if "train" in _CONFIGS[task] else "infer"
     own = (
         (bundle_path(SHORT_AXIS_BUNDLE) if name in _FOR_ANY_BUNDLE else root) / "configs" / f"{name}.json"
         for name in _CONFIGS[task]

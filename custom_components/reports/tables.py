@@ -59,7 +59,8 @@ def write_groups(
             if column.quantity and (held := one_per_patient(group, column.key)):
                 bundles = "; ".join(sorted({row.record.bundle for one in held for row in one.rows}))
                 line = {heading: label, "bundle": bundles, "measure": column.key, "unit": column.unit}
-                lines.append(line | {key: column.rounded(value) for key, value in describe(held, column.key).items()})
+                finer = column._replace(digits=max(column.digits, 1))  # a mean of counts is no count
+                lines.append(line | {key: finer.rounded(value) for key, value in describe(held, column.key).items()})
     write_csv(path, lines, list(dict.fromkeys([heading, *keys])))
 
 

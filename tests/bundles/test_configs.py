@@ -70,7 +70,7 @@ OWN_IF_AXIAL = {
     "multi_gpu_train": "",
 }
 OWN_IF_SCAR = {
-    "inference": "num_classes class_names spacing_mm mirrors postprocessing measures segmenter",
+    "inference": "num_classes class_names spacing_mm mirrors precision postprocessing measures segmenter",
     "train": "num_classes class_names spacing_mm label_coding crop_size batch_size learning_rate crops cases",
     "evaluate": "label_coding test_set_defaults",
     "multi_gpu_train": "",

@@ -139,7 +139,7 @@ def test_the_shipped_recipe_takes_every_patient_and_knows_that_no_rv_was_drawn(t
         save_nifti(tmp_path / "emidec" / f"{name}_label.nii", labels, AFFINE)
     for fold, held_out in ((None, []), (0, ["N001", "P004"])):
         parser = ConfigParser()
-        parser.read_config(configs(SCAR, "train", "emidec"))
+        parser.read_config(configs(SCAR, "train", "shipped"))
         parser.update({"dataset_dir": str(tmp_path), "fold": fold})
         cases = parser.get_parsed_content("cases")
         assert [

@@ -58,6 +58,12 @@ def test_a_patient_counts_once_with_the_best_scan_that_has_the_measure(rows, tmp
     assert [lines["scar_pct"][key] for key in ("n", "mean", "bundle")] == ["2", "20.0", "scar"]
 
 
+def test_a_mean_of_counts_keeps_a_decimal(tmp_path):
+    cohort, columns = subjects_of([scan("a", "1", count=1), scan("b", "2", count=2)]), [Column("count", "N", digits=0)]
+    write_by_arm(tmp_path / "groups.csv", cohort, columns)
+    assert ",2,0,1.5,0.7," in (tmp_path / "groups.csv").read_text()
+
+
 def test_the_page_has_the_tables_statistics_and_plots_each_patient_once(rows, tmp_path):
     content = page(rows, "arm")
     ((group,),) = (grouping["groups"] for grouping in content["groupings"])
