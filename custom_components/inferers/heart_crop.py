@@ -47,7 +47,7 @@ class _Pass(NamedTuple):
         chosen = self.labels if value is None else self.labels == value
         if margin_mm is None or (own := bounding_box(chosen.transpose(1, 2, 0))) is None:
             return None
-        room = math.ceil(margin_mm / pixel_mm.min())
+        room = math.ceil(round(margin_mm / pixel_mm.min(), 3))  # a header's last digit must not decide
         return tuple(
             slice(max(whole.start + side.start - room, 0), min(whole.start + side.stop + room, size))
             for side, whole, size in zip(own, self.window.inside, self.window.shape, strict=True)

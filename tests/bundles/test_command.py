@@ -155,7 +155,7 @@ def test_subjects_and_groups_of_pairs(tmp_path):
     assert failed["status"] == "failed" and "patient005_frame09: " in failed["message"] and not failed["lv_ml"]
     assert first["group"] == "DCM" and first["lv_ef_pct"] == f"{float(rows['patient001_frame09']['lv_ef_pct']):.1f}"
     assert first["status"] == "ok" and "no heart rate" in first["message"] and not first["heart_rate_bpm"]
-    volumes_ml = [float(rows[f"patient00{number}_frame01"]["lv_edv_ml"]) for number in (1, 3)]
+    volumes_ml = [float(subjects[f"patient00{number}"]["lv_edv_ml"]) for number in (1, 3)]
     (line,) = (one for one in result.table("groups.csv") if (one["group"], one["measure"]) == ("DCM", "lv_edv_ml"))
     assert [float(line[key]) for key in ("n", "mean", "sd", "min")] == pytest.approx(
         [2, statistics.mean(volumes_ml), statistics.stdev(volumes_ml), min(volumes_ml)], abs=0.051

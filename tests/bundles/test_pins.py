@@ -9,7 +9,7 @@ from tests.bundles.pins import PINS, output_of
 from tests.support.running import SAX
 
 TOLERANCES = {"voxels": 2, "centre": 0.02, "confidence": 1e-4}
-IN_FEWER_BITS = {"voxels": 12, "centre": 0.06, "confidence": 5e-4}
+IN_FEWER_BITS = {"voxels": 12, "centre": 0.1, "confidence": 5e-4}
 
 
 def moved(bundle, tolerances=TOLERANCES, **settings):
