@@ -18,8 +18,9 @@ import nibabel as nib
 import numpy as np
 import pydicom
 
-from custom_components import OutputFolder, Phantom
+from custom_components import Phantom
 from custom_components.io.formats.nifti import read_grid
+from custom_components.io.store.folder import OutputFolder
 from tests.support.command import segment
 from tests.support.files import save_nifti
 from tests.support.walls import errors_through_the_command

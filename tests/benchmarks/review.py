@@ -18,7 +18,8 @@ from statistics import median
 
 import fire
 
-from custom_components import OutputFolder, Phantom
+from custom_components import Phantom
+from custom_components.io.store.folder import OutputFolder
 from custom_components.pipeline.rows import row_of
 from custom_components.reports.page import write_page
 from custom_components.writers.page_data import PageContours, PageImages
