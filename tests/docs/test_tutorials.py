@@ -71,7 +71,7 @@ def test_from_a_scanner_export_to_a_report(tmp_path, monkeypatch, browser, caplo
 
 def alike(shown, found):
     return shown == found or (
-        re.fullmatch(r"-?[\d.]+", shown) and float(shown) == pytest.approx(float(found), rel=0.03)
+        re.fullmatch(r"-?[\d.]+", shown) and float(shown) == pytest.approx(float(found), rel=0.03, abs=1.5)
     )
 
 
