@@ -15,6 +15,12 @@ from custom_components.measures.scar import DEVIATIONS_KEY, regions_of
 _AIR_PERCENTILE = 20
 # Only a phase-sensitive image, whose signal has a sign, reaches this share of the blood's signal below air.
 _BELOW_AIR = 0.3
+_METHODS = {
+    "scar_pct": "in the mask",
+    "scar_network_pct": "by the network",
+    "scar_fwhm_pct": "by FWHM",
+    "scar_5sd_pct": "by 5 SD",
+}
 
 
 class SmallScar(Check):
@@ -34,26 +40,28 @@ class SmallScar(Check):
 
 
 class ScarMethodsDisagree(Check):
-    """The network, FWHM and 5 SD give shares of the wall that span over ``most_points``.
+    """FWHM or 5 SD gives a share of the wall that is far from that of the scar which placed their regions.
 
     Another number of deviations is meant to give another share, so it is not compared.
+
+    Args:
+        fwhm_points, sd_points: the most that each may differ. 5 SD follows the noise, and so strays in sound cases too.
     """
 
     views = (SHORT_AXIS,)
     needs_image = True
 
-    def __init__(self, most_points: float = 8.0) -> None:
-        self.most_points = most_points
+    def __init__(self, fwhm_points: float = 5.0, sd_points: float = 15.0) -> None:
+        self.most_points = {"scar_fwhm_pct": fwhm_points, "scar_5sd_pct": sd_points}
 
     def of_case(self, case: Case) -> Iterator[Flag]:
         values = case.values
         if DEVIATIONS_KEY not in values or case.scar_corrected:
             return
-        network = values.get("scar_network_pct", values.get("scar_pct"))
-        found = {"the network": network, "FWHM": values["scar_fwhm_pct"], "5 SD": values.get("scar_5sd_pct")}
-        shares = {name: pct for name, pct in found.items() if pct is not None}
-        if max(shares.values()) - min(shares.values()) > self.most_points:
-            listed = ", ".join(f"{pct:.0f}% by {name}" for name, pct in shares.items())
+        own = "scar_network_pct" if "scar_network_pct" in values else "scar_pct"
+        shares = {key: values[key] for key in (own, *self.most_points) if values.get(key) is not None}
+        if any(abs(shares[key] - shares[own]) > most for key, most in self.most_points.items() if key in shares):
+            listed = ", ".join(f"{pct:.0f}% {_METHODS[key]}" for key, pct in shares.items())
             yield Flag(f"The methods disagree on the scar: {listed}. Compare them in thresholds.png, and correct it.")
 
 

@@ -40,9 +40,9 @@ class ScarInferer(UncertaintyInferer):
     def __init__(
         self,
         labels: LabelSet,
-        smallest_ml: float = 0.1,
-        temperature: float = 3.0,
-        scar_favour: float = 1.5,
+        smallest_ml: float = 0.5,
+        temperature: float = 2.5,
+        scar_favour: float = 1.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)

@@ -14,9 +14,7 @@ from custom_components import find_labelled_cases, select_split
 from custom_components.geometry.grids import dice
 from custom_components.io.csv_files import csv_bytes
 from custom_components.io.formats.reading import read_scan
-from custom_components.io.tables import read_table
 from tests.support.command import segment
-from tests.support.running import Result
 from tests.support.walls import transmurality_errors
 
 METHODS = ("scar_pct", "scar_fwhm_pct", "scar_5sd_pct")
@@ -66,9 +64,9 @@ def show(groups):
         print(f"{title:30}" + "".join(f"{x:16.3f}" if isinstance(x, float) else f"{x!s:>16}" for x in cells))
 
 
-def main(emidec, out, *weights, folds=3, earlier=None, **settings):
-    """Print the figures. ``earlier`` is another model's output folder for the ``validation`` rows of cases.csv."""
-    scores, cases = [], {}
+def main(emidec, out, *weights, folds=3, **settings):
+    """Print the figures, and apart those of fold 2, on which no setting was chosen."""
+    scores = []
     for fold, file in enumerate(weights):
         held_out = select_split(find_labelled_cases(emidec, folds=folds, fold=fold), "validation")
         manifest = Path(out, f"fold{fold}.csv")
@@ -77,17 +75,11 @@ def main(emidec, out, *weights, folds=3, earlier=None, **settings):
         own = {"manifest": manifest, "refresh": "true", "lge_scar.weights": file, **settings}
         result = segment(emidec, Path(out, f"fold{fold}"), *(w for key in own for w in (f"--{key}", own[key])))
         scores += [scores_of(result, case) | {"fold": fold} for case in held_out]
-        cases |= {case["patient"]: case for case in held_out}
     Path(out, "scores.csv").write_bytes(csv_bytes(scores, list(scores[0])))
-    for title, own in (("All folds", scores), ("Without fold 0", [one for one in scores if one["fold"]])):
+    for title, own in (("All folds", scores), ("Fold 2", [one for one in scores if one["fold"] == 2])):
         ill, well = ([one for one in own if (one["true_pct"] > 0) == wanted] for wanted in (True, False))
         if own:
             show({title: own, "Infarct": ill, "Healthy": well})
-    if earlier:
-        rows = read_table(Path(emidec, "cases.csv"), ("patient", "split"))
-        shared = {row["patient"] for row in rows if row["split"] == "validation"} & cases.keys()
-        before = [scores_of(Result(Path(earlier)), cases[patient]) for patient in sorted(shared)]
-        show({"Earlier": before, "These": [one for one in scores if one["patient"] in shared]})
     print("Transmurality on known walls, largest error:", max(transmurality_errors(segment, Path(out, "walls"), 16)))
 
 

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 
 from custom_components import Scar, ScarThresholds, WallThickness
+from custom_components.checks.scar import ScarMethodsDisagree
 from custom_components.measures.base import reasons
 from custom_components.measures.case import Case
-from custom_components.measures.scar import TRANSMURALITY_KEY, regions_of, scar_by_segment
+from custom_components.measures.scar import DEVIATIONS_KEY, TRANSMURALITY_KEY, regions_of, scar_by_segment
 from custom_components.measures.wall import segment_table
 from custom_components.pipeline.sides import sides_from_cines, sides_from_manifest
 from tests.support.cases import case_of, row_of
@@ -137,3 +138,10 @@ def test_the_manifest_tells_it_too_also_for_a_cine():
     for letter, words in (("S", "neither side"), ("top", "takes one of")):
         row = cohort(unsided_scar(), anterior=letter)
         assert row.values["sides_from"] == "unknown" and words in row.message
+
+
+@pytest.mark.parametrize(("fwhm", "sd", "flagged"), [(24, 32, False), (26, 20, True), (20, 4, True), (20, None, False)])
+def test_five_deviations_may_stray_further_than_fwhm(fwhm, sd, flagged):
+    values = {DEVIATIONS_KEY: 5, "scar_pct": 20.0, "scar_fwhm_pct": fwhm, "scar_5sd_pct": sd}
+    case = Case("a", scan_of(late_image(MASK), NO_ORIENTATION), MASK, values=values)
+    assert bool(list(ScarMethodsDisagree().of_case(case))) == flagged
