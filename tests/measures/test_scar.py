@@ -3,8 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from hypothesis import given
+from monai.data import MetaTensor
 
-from custom_components import Scar, ScarThresholds, WallThickness
+from custom_components import CleanWithScard, KeepLargestComponentd, LabelSet, Scar, ScarThresholds, WallThickness
 from custom_components.checks.scar import ScarMethodsDisagree
 from custom_components.measures.base import reasons
 from custom_components.measures.case import Case
@@ -145,3 +146,12 @@ def test_five_deviations_may_stray_further_than_fwhm(fwhm, sd, flagged):
     values = {DEVIATIONS_KEY: 5, "scar_pct": 20.0, "scar_fwhm_pct": fwhm, "scar_5sd_pct": sd}
     case = Case("a", scan_of(late_image(MASK), NO_ORIENTATION), MASK, values=values)
     assert bool(list(ScarMethodsDisagree().of_case(case))) == flagged
+
+
+def test_the_rv_that_lines_the_wall_outlasts_a_larger_one():
+    labels = np.zeros((1, 40, 40, 3), np.uint8)
+    labels[:, 10:30, 10:30], labels[:, 10:30, 6:10], labels[:, 28:, 30:] = 2, 1, 1
+    expected = labels * ((labels != 1) | (np.arange(40)[:, None] < 30))
+    cleaning = [KeepLargestComponentd("pred")]
+    cleaned = CleanWithScard("pred", LabelSet(), cleaning)({"pred": MetaTensor(labels)})["pred"]
+    np.testing.assert_array_equal(cleaned, expected)
