@@ -42,7 +42,9 @@ class CleanWithScard(MapTransform):
 
 def _keep_lining(mask: np.ndarray, value: int, wall: int) -> None:
     """Clear, in (X, Y, Z), the parts of a class but for the one that touches the wall most. If none does, all stay."""
-    parts = ndimage.label(mask == value, np.ones((3, 3, 3)))[0]
+    own = mask == value
+    bridged = ndimage.maximum_filter1d(own, 2, axis=2)  # one skipped slice must not cost all that lies beyond it
+    parts = ndimage.label(bridged, np.ones((3, 3, 3)))[0] * own
     touching = parts[ndimage.binary_dilation(mask == wall, np.ones((3, 3, 1))) & (parts > 0)]
     if touching.size:
         mask[(parts > 0) & (parts != np.bincount(touching).argmax())] = 0

@@ -151,6 +151,7 @@ def test_five_deviations_may_stray_further_than_fwhm(fwhm, sd, flagged):
 def test_the_rv_that_lines_the_wall_outlasts_a_larger_one():
     labels = np.zeros((1, 40, 40, 3), np.uint8)
     labels[:, 10:30, 10:30], labels[:, 10:30, 6:10], labels[:, 28:, 30:] = 2, 1, 1
+    labels[:, 10:30, 6:10, 1] = 0
     expected = labels * ((labels != 1) | (np.arange(40)[:, None] < 30))
     cleaning = [KeepLargestComponentd("pred")]
     cleaned = CleanWithScard("pred", LabelSet(), cleaning)({"pred": MetaTensor(labels)})["pred"]
