@@ -66,5 +66,5 @@ $(BIN)/python$(PYTHON_VERSION):
 	touch $@
 
 .venv/.test: setup.cfg constraints.txt | $(BIN)/python$(PYTHON_VERSION)
-	$(BIN)/python -m pip install -q -c constraints.txt -e ".[test]"
+	$(BIN)/python -m pip install -q --no-compile -c constraints.txt -e ".[test]"
 	touch .venv/.runtime $@

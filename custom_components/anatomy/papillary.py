@@ -32,8 +32,8 @@ def muscle_in_cavity(heart: Heart, frame: int) -> np.ndarray | None:
 
 def _enclosed(points: np.ndarray, bright: np.ndarray) -> np.ndarray:
     """Mark those of (N, 2) points that are not ``bright``, and lie between bright ones in every direction."""
-    along = _DIRECTIONS.T @ points.T
-    blood, others, enclosed = along[:, bright], along[:, ~bright], ~bright
+    blood, others = (_DIRECTIONS.T @ points.compress(chosen, axis=0).T for chosen in (bright, ~bright))
+    enclosed = ~bright
     enclosed[~bright] = ((others >= blood.min(1, keepdims=True)) & (others <= blood.max(1, keepdims=True))).all(0)
     return enclosed
 

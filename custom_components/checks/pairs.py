@@ -20,16 +20,14 @@ class UnlikePair(Check):
     """The two files differ in their grid, in where the LV lies, or in the volume of its wall."""
 
     def facts(self, case: Case) -> Values:
-        heart = case.heart
-        left = np.argwhere(np.isin(heart.mask[..., 0], (case.labels.lv, case.labels.myo)))
+        heart, mask = case.heart, case.heart.mask[..., 0]
+        left = (mask == case.labels.lv) | (mask == case.labels.myo)
         in_plane = heart.orientation[:, 0] < 2
         return {
             "_grid": sorted(np.compress(in_plane, case.mask.shape[:3]).tolist()),
             "_voxel_mm": np.sort(voxel_sizes(heart.world_from_voxel)).round(3).tolist(),
             "_normal": (heart.world_from_voxel[:3, 2] / voxel_sizes(heart.world_from_voxel)[2]).round(3).tolist(),
-            "_centre_mm": apply_affine(heart.world_from_voxel, left.mean(axis=0)).round(1).tolist()
-            if len(left)
-            else None,
+            "_centre_mm": apply_affine(heart.world_from_voxel, _centre(left)).round(1).tolist() if left.any() else None,
         }
 
     def of_pair(self, ed: Values, es: Values) -> Iterator[Flag]:
@@ -46,3 +44,8 @@ class UnlikePair(Check):
             yield Flag(
                 f"The wall measures {ed_ml:.0f} ml at ED and {es_ml:.0f} ml at ES. Look at both masks. {_ADVICE}"
             )
+
+
+def _centre(mask: np.ndarray) -> list[float]:
+    profiles = (mask.sum(axis=others, dtype=np.int32) for others in ((1, 2), (0, 2), (0, 1)))
+    return [own @ np.arange(len(own)) / own.sum() for own in profiles]

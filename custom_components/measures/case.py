@@ -70,7 +70,7 @@ class Case:
     reference_scar: np.ndarray | None = None
     values: Values = field(default_factory=dict)
     flags: list[Flag] = field(default_factory=list)
-    _known: dict[tuple[Callable, int], Any] = field(default_factory=dict, init=False, repr=False)
+    _known: dict[tuple[Callable, tuple], Any] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def heart(self) -> Heart:
@@ -141,13 +141,13 @@ class Case:
         return next(iter(self.phases.values()))
 
 
-def once_a_frame[T](find: Callable[[Case, int], T]) -> Callable[[Case, int], T]:
+def once[T, *Ts](find: Callable[[Case, *Ts], T]) -> Callable[[Case, *Ts], T]:
     """Keep what ``find`` gives with the case, for all the measures, checks and writers that ask."""
 
     @wraps(find)
-    def known(case: Case, frame: int) -> T:
-        if (find, frame) not in case._known:
-            case._known[find, frame] = find(case, frame)
-        return case._known[find, frame]
+    def known(case: Case, *which: *Ts) -> T:
+        if (find, which) not in case._known:
+            case._known[find, which] = find(case, *which)
+        return case._known[find, which]
 
     return known

@@ -6,13 +6,13 @@ from custom_components.anatomy.papillary import muscle_in_cavity
 from custom_components.anatomy.views import SHORT_AXIS
 from custom_components.io.store.record import Values
 from custom_components.measures.base import Column, Measure
-from custom_components.measures.case import Case, once_a_frame
+from custom_components.measures.case import Case, once
 from custom_components.measures.volumes import MYOCARDIUM_G_PER_ML
 
 _KEY = "_papillary_ml"
 
 
-@once_a_frame
+@once
 def muscle_of(case: Case, frame: int) -> np.ndarray | None:
     """Mark a frame's muscle in the cavity, as (X, Y, Z). None if it cannot be told from blood."""
     return muscle_in_cavity(case.heart, frame) if case.scar is None else None

@@ -9,7 +9,7 @@ from custom_components.anatomy.thresholds import Regions, as_deviations
 from custom_components.anatomy.views import SHORT_AXIS
 from custom_components.io.store.record import Values
 from custom_components.measures.base import Column, Measure, blank
-from custom_components.measures.case import Case, once_a_frame
+from custom_components.measures.case import Case, once
 from custom_components.measures.volumes import MYOCARDIUM_G_PER_ML
 from custom_components.measures.wall import SEGMENTS_KEY, sided, wall_of
 
@@ -79,7 +79,7 @@ class ScarThresholds(Measure):
         return shares | {DEVIATIONS_KEY: self.deviations}
 
 
-@once_a_frame
+@once
 def regions_of(case: Case, frame: int) -> Regions | None:
     """Place a frame's regions. None if there are none."""
     guide = case.scar if case.network_scar is None else case.network_scar

@@ -7,7 +7,7 @@ from custom_components.anatomy.views import SHORT_AXIS
 from custom_components.anatomy.wall import Wall
 from custom_components.io.store.record import Values
 from custom_components.measures.base import Column, Measure, blank
-from custom_components.measures.case import Case, once_a_frame
+from custom_components.measures.case import Case, once
 
 SEGMENTS_KEY, PHASES_KEY = "_segments", "_segments_by_phase"
 _BEAT_KEY = "_segments_of_beat"
@@ -22,7 +22,7 @@ _NO_SIDE = (
 _APEX_SHARE = 0.4
 
 
-@once_a_frame
+@once
 def wall_of(case: Case, frame: int) -> Wall | None:
     """Trace a frame's wall. None if too little of it is a ring."""
     wall = Wall.of(case.heart, frame)

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import cc3d
 import numpy as np
 from monai.config import KeysCollection
 from monai.transforms import MapTransform
@@ -56,7 +57,7 @@ class KeepLargestComponentd(VoxelTransform):
             reach = mask.copy()
             for step in range(1, self.bridge_slices + 1):
                 reach[step:] |= mask[:-step]
-            components, count = ndimage.label(reach, np.ones((3, 3, 3)))
+            components, count = cc3d.connected_components(reach, connectivity=26, return_N=True)
             if count > 1:
                 frame[mask & (components != np.bincount(components[mask]).argmax())] = 0
 

@@ -2,10 +2,11 @@
 
 from custom_components.anatomy.usual_view import UsualView
 from custom_components.anatomy.views import SHORT_AXIS
-from custom_components.measures.case import Case
+from custom_components.measures.case import Case, once
 from custom_components.measures.wall import wall_of
 
 
+@once
 def usual_view(case: Case) -> UsualView:
     """Give the turn that shows a case's slices in the usual way."""
     if case.view.name == SHORT_AXIS:
