@@ -71,7 +71,7 @@ from .pipeline.recipes import save_mean_weights, train_stage
 from .pipeline.runner import Runner
 from .reports.ranges import read_ranges
 from .training.batches import Augment, prepare_slices, prepare_slices_and_labels
-from .training.checkpoints import TrainingCheckpoints, run_folder
+from .training.checkpoints import TrainingCheckpoints, fit_to_checkpoint, run_folder
 from .training.distributed import join_process_group
 from .training.frames_used import FramesUsed
 from .training.muon import ConvMuon

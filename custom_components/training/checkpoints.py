@@ -14,7 +14,7 @@ from torch import nn
 from custom_components.common.errors import InputError
 from custom_components.common.settings import as_path
 from custom_components.io.files import atomic
-from custom_components.networks.migration import fit_exchanges
+from custom_components.networks.migration import drop_untrained_exchanges, fit_exchanges
 
 CHECKPOINT_FORMAT = 1
 # On a GPU an epoch can take less time than saving it does.
@@ -32,6 +32,12 @@ def run_folder(output_dir: object) -> Path:
     if (folder / "model.pt").exists() and not (folder / "checkpoint.pt").exists():
         raise InputError(f"{folder} holds a model.pt that training would replace. Choose another output_dir.")
     return folder
+
+
+def fit_to_checkpoint(network: nn.Module, folder: Path) -> None:
+    """Let a run that began without neighbouring slices go on without them. Call it before the optimiser is made."""
+    if (path := folder / "checkpoint.pt").exists():
+        drop_untrained_exchanges(network, torch.load(path, map_location="cpu", weights_only=True)["network"])
 
 
 class TrainingCheckpoints:

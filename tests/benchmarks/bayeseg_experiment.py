@@ -14,7 +14,7 @@ import fire
 from tests.support.running import infer, run
 
 CODINGS = {"emidec": {"2": 1, "3": 2, "4": 1, "5": 1}, "acdc": {"1": 0, "2": 1, "3": 2}}
-CLASSES = {"num_classes": 3, "class_names": ["myo", "lv"]}
+NETWORK = {"num_classes": 3, "class_names": ["myo", "lv"], "label_net#neighbours": False}
 STEPS_IN_AN_EPOCH = 39
 TRAINING = {
     "batch_size": 8,
@@ -45,10 +45,10 @@ def score(data, folder, model, seed, steps):
     epochs = -(-steps // STEPS_IN_AN_EPOCH)
     training = TRAINING | own | {"epochs": epochs, "val_interval": epochs, "seed": seed}
     cohorts = {"emidec": cohort(data, "emidec")}
-    if error := run("bayeseg", "train", *overlays, cohorts=cohorts, output_dir=folder, **CLASSES, **training, **both):
+    if error := run("bayeseg", "train", *overlays, cohorts=cohorts, output_dir=folder, **NETWORK, **training, **both):
         raise RuntimeError(error)
     settings = {"weights": folder / "model_final.pt", "test_sets": {name: cohort(data, name) for name in CODINGS}}
-    result = infer(data, folder / "evaluation", "evaluate", *overlays, bundle="bayeseg", **CLASSES, **settings, **both)
+    result = infer(data, folder / "evaluation", "evaluate", *overlays, bundle="bayeseg", **NETWORK, **settings, **both)
     summary = json.loads((result.folder / "summary.json").read_text())
     return [" / ".join(f"{summary[name][key]['dice']:.3f}" for key in ("lv", "myo")) for name in CODINGS]
 

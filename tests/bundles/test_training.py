@@ -65,10 +65,18 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path, acdc, monkeypatch):
 
 
 def test_a_checkpoint_of_another_network_is_refused_in_one_line(tmp_path, acdc):
-    lone = {"network_def#neighbours": False}
-    train(acdc, tmp_path, epochs=1, **lone)
+    train(acdc, tmp_path, epochs=1, **{"network_def#depths": [1, 1, 1, 1]})
     assert "another network" in train(acdc, tmp_path, epochs=2)
-    assert train(acdc, tmp_path, epochs=2, **lone) is None
+
+
+def test_a_fine_tune_that_began_without_neighbours_goes_on_without_them(tmp_path, acdc):
+    train(acdc, tmp_path, bundle="bayeseg", epochs=1, **{"label_net#neighbours": False})
+    before = torch.load(tmp_path / "checkpoint.pt")
+    shipped = ROOT / "bundles" / "bayeseg" / "models" / "model.pt"
+    assert train(acdc, tmp_path, bundle="bayeseg", epochs=2, initial_weights=shipped) is None
+    after = torch.load(tmp_path / "checkpoint.pt")
+    assert after["network"].keys() == before["network"].keys()
+    assert after["optimizer"]["state"][0]["step"] == 2 * before["iteration"]
 
 
 def test_bayesegs_label_network_can_start_from_the_short_axis_weights(tmp_path, acdc):
