@@ -6,7 +6,7 @@ from custom_components import load_weights
 from tests.support.files import STILL, enhanced, save_acdc, save_nifti, save_pairs
 from tests.support.running import AXIAL, ROOT, SAX, SCAR, configs
 
-STAGES = ("sax_1", "sax_2", "sax_3", "bayeseg_1", "bayeseg_2", "bayeseg_3", "bayeseg_4", "scar", "task_network")
+STAGES = ("sax_1", "sax_2", "sax_3", *(f"bayeseg_{stage}" for stage in range(1, 6)), "scar", "task_network")
 
 
 @pytest.fixture(scope="module")
