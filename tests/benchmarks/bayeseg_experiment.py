@@ -48,6 +48,7 @@ def score(data, folder, model, seed, steps):
     if error := run("bayeseg", "train", *overlays, cohorts=cohorts, output_dir=folder, **NETWORK, **training, **both):
         raise RuntimeError(error)
     settings = {"weights": folder / "model_final.pt", "test_sets": {name: cohort(data, name) for name in CODINGS}}
+    settings["mirrors"] = 0
     result = infer(data, folder / "evaluation", "evaluate", *overlays, bundle="bayeseg", **NETWORK, **settings, **both)
     summary = json.loads((result.folder / "summary.json").read_text())
     return [" / ".join(f"{summary[name][key]['dice']:.3f}" for key in ("lv", "myo")) for name in CODINGS]
