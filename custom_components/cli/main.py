@@ -1,5 +1,7 @@
 """The one parser of ``cardiac-mr``. It imports no torch, so that help and mistakes are answered at once."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -17,6 +19,7 @@ from custom_components.io.sharing import bundle_names, bundle_path, read_config
 
 _TAKE_SETTINGS = ("segment", "finetune", "evaluate", "measure", "score")
 _OWN_OPTIONS = ("", "help", "bundle", "images", "against", "check_on")
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _SEGMENT = """\
 Segment cardiac MR, and measure volumes, function, wall thickness, strain and scar.
 
@@ -89,6 +92,10 @@ def main() -> None:
     logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[handler])
     # As under ``python -m``, a config may name a module in the working folder.
     sys.path.append(os.getcwd())
+    # Torch and MONAI make a million objects that live to the end. Looking for garbage among them, while they are
+    # imported and again at the exit, would take over a second.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     run(sys.argv[1:] or ["--help"])
 
 

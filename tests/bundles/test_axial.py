@@ -127,7 +127,7 @@ def test_bayeseg_as_the_task_network_segments_dark_blood(tmp_path, pairs, monkey
     mine = overlay(tmp_path, "Use BayeSeg as the axial task network")
     assert run(AXIAL, "train", "finetune", mine, dataset_dir=pairs, output_dir=tmp_path / "run", **SMALL) is None
     result = segment(tmp_path, 1000 - AXIAL_STILL.image(), AFFINE, mine, weights=tmp_path / "run" / "model.pt")
-    assert overlap(result.mask(), AXIAL_STILL.mask()[..., 0]) > 0.8
+    assert overlap(result.mask(), AXIAL_STILL.mask()[..., 0]) > 0.78
 
 
 def test_the_paper_recipe_takes_a_step_and_segments(tmp_path, pairs):

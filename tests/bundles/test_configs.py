@@ -85,6 +85,7 @@ def test_what_the_bundles_copy_from_one_another_stays_in_step(name, bundle):
         *OWN[name].split(),
         *OWN_IF_AXIAL[name].split() * (bundle == AXIAL),
         *OWN_IF_SCAR[name].split() * (bundle == SCAR),
+        *["mirrors"] * (bundle == "bayeseg"),
     }
     assert {key for key in first.keys() & second.keys() if first[key] != second[key]} <= own
 

@@ -38,7 +38,7 @@ def test_dice_rises_and_evaluation_agrees_with_validation(tmp_path, acdc, bundle
     assert len(dice) == 7 and dice[-1] > max(dice[0] + 0.1, 0.6)
     assert ({"likelihood", "contour_var", "basis_mean", "inconsistency"} <= scalars.keys()) == (bundle == "bayeseg")
     settings = {"weights": tmp_path / "run" / "model.pt", "folds": 3, "fold": 2, "spacing_mm": 3.0}
-    result = infer(acdc, tmp_path / "out", "evaluate", bundle=bundle, **settings)
+    result = infer(acdc, tmp_path / "out", "evaluate", bundle=bundle, mirrors=0, **settings)
     summary = json.loads((result.folder / "summary.json").read_text())["source"]
     assert summary["mean_dice"] == pytest.approx(max(dice), abs=0.002)
     assert [path.read_bytes() for path in inputs] == before
