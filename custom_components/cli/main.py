@@ -92,8 +92,8 @@ def main() -> None:
     logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[handler])
     # As under ``python -m``, a config may name a module in the working folder.
     sys.path.append(os.getcwd())
-    # Torch and MONAI make a million objects that live to the end. Looking for garbage among them, while they are
-    # imported and again at the exit, would take over a second.
+    # Torch and MONAI make very many objects that live to the end. Looking for garbage among them, while they are
+    # imported and again at the exit, slows every command.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     run(sys.argv[1:] or ["--help"])
