@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from nibabel.affines import apply_affine, voxel_sizes
+from scipy import ndimage
 
 from custom_components.anatomy.flags import Flag
 from custom_components.checks.base import Check
@@ -27,7 +28,9 @@ class UnlikePair(Check):
             "_grid": sorted(np.compress(in_plane, case.mask.shape[:3]).tolist()),
             "_voxel_mm": np.sort(voxel_sizes(heart.world_from_voxel)).round(3).tolist(),
             "_normal": (heart.world_from_voxel[:3, 2] / voxel_sizes(heart.world_from_voxel)[2]).round(3).tolist(),
-            "_centre_mm": apply_affine(heart.world_from_voxel, _centre(left)).round(1).tolist() if left.any() else None,
+            "_centre_mm": apply_affine(heart.world_from_voxel, ndimage.center_of_mass(left)).round(1).tolist()
+            if left.any()
+            else None,
         }
 
     def of_pair(self, ed: Values, es: Values) -> Iterator[Flag]:
@@ -44,8 +47,3 @@ class UnlikePair(Check):
             yield Flag(
                 f"The wall measures {ed_ml:.0f} ml at ED and {es_ml:.0f} ml at ES. Look at both masks. {_ADVICE}"
             )
-
-
-def _centre(mask: np.ndarray) -> list[float]:
-    profiles = (mask.sum(axis=others, dtype=np.int32) for others in ((1, 2), (0, 2), (0, 1)))
-    return [own @ np.arange(len(own)) / own.sum() for own in profiles]
