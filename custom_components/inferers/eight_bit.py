@@ -34,15 +34,35 @@ class _Convolution(nn.Module):
         output: tuple = 1.0, 0, torch.float32 if out_steps is None else None, activation, [], ""
         self.arguments = packed, scales, torch.zeros(len(scales), dtype=torch.long), bias, *layout, *output
 
-    def forward(self, features: Tensor) -> Tensor:
-        step, zero = 1.0, 0
+    def forward(self, features: Tensor, step: float = 1.0, zero: int = 0) -> Tensor:
         if features.is_floating_point():
-            low, high = map(float, features.permute(0, 2, 3, 1).aminmax())
-            step = max(high - min(low, 0), 1e-9) / (_LARGEST_FEATURE - 1)
-            zero = round(-min(low, 0) / step)
-            # Torch turns floats into bytes three times as fast by way of 16 bits.
-            features = torch.add(torch.tensor(zero + 0.5), features, alpha=1 / step).short().byte()
+            features, step, zero = _as_bytes(features)
         return torch.ops.onednn.qconv_pointwise(features, step, zero, *self.arguments)
+
+
+class _Exchange(nn.Module):
+    """Bytes cannot hold the neighbours' mean. It and their difference are sums of the lower and the higher one."""
+
+    def __init__(self, exchange: Any, steps: Tensor) -> None:
+        super().__init__()
+        own, mean, difference = (gather := exchange.gather[0]).weight.detach().chunk(3, dim=1)
+        gather.weight = nn.Parameter(torch.cat([own, mean / 2 - difference, mean / 2 + difference], dim=1))
+        self.gather, self.give = _Convolution(gather, None, steps), _Convolution(exchange.give, steps, None, "none")
+
+    def forward(self, features: Tensor, before: Tensor, after: Tensor) -> Tensor:
+        whole, step, zero = _as_bytes(features)
+        own = whole.permute(0, 2, 3, 1)
+        first, second = own.index_select(0, before), own.index_select(0, after)
+        together = torch.cat([own, first.minimum(second), first.maximum(second)], dim=3)
+        return self.give(self.gather(together.permute(0, 3, 1, 2), step, zero)).add_(features)
+
+
+class _PixelShuffle(nn.Module):
+    """Two pixels side by side move as one complex number, which is seven times as fast as torch's own shuffle."""
+
+    def forward(self, logits: Tensor) -> Tensor:
+        pairs = torch.view_as_complex(logits.permute(0, 2, 3, 1).unflatten(3, (-1, 2, 2)))
+        return torch.view_as_real(pairs.permute(0, 3, 1, 4, 2).contiguous()).flatten(4).flatten(2, 3)
 
 
 class _Up(nn.Module):
@@ -69,14 +89,23 @@ def to_eight_bits(folded: Any, source: Any) -> None:
     for depth, (level, units) in enumerate(zip(folded.encoder, source.encoder, strict=True)):
         for index, after in enumerate([*map(_steps_after, units[:-1]), sums.get(depth)]):
             level[index], steps = _Convolution(level[index][0], steps, after), after
-    for exchange, units in zip(folded.exchanges, source.exchanges, strict=True):
-        exchange.gather = _Convolution(exchange.gather[0], None, between := _steps_after(units.gather))
-        exchange.give = _Convolution(exchange.give, between, None, "none")
-    folded.decoder[0].merge = _Convolution(folded.decoder[0].merge[0], None, None)
+    for index, units in enumerate(source.exchanges):
+        folded.exchanges[index] = _Exchange(folded.exchanges[index], _steps_after(units.gather))
+    coarsest = folded.decoder[0]
+    coarsest.narrow, coarsest.merge = (_Convolution(unit[0], None, None) for unit in (coarsest.narrow, coarsest.merge))
     for index, sum_steps in enumerate(reversed(sums.values()), 1):
         after = _steps_after(source.decoder[index].merge)
         folded.decoder[index], steps = _Up(folded.decoder[index], steps, sum_steps, after), after
-    folded.head = _Convolution(folded.head, steps, None, "none")
+    folded.head, folded.shuffle = _Convolution(folded.head, steps, None, "none"), _PixelShuffle()
+
+
+def _as_bytes(features: Tensor) -> tuple[Tensor, float, int]:
+    """Scale floats to their own range. Also gives the value of a step, and the byte that stands for 0."""
+    low, high = map(float, features.permute(0, 2, 3, 1).aminmax())
+    step = max(high - min(low, 0), 1e-9) / (_LARGEST_FEATURE - 1)
+    zero = round(-min(low, 0) / step)
+    # Torch turns floats into bytes three times as fast by way of 16 bits.
+    return torch.add(torch.tensor(zero + 0.5), features, alpha=1 / step).short().byte(), step, zero
 
 
 def _steps_after(unit: Any) -> Tensor:

@@ -81,6 +81,7 @@ class CompactUNet(nn.Module):
         )
         self.decoder = nn.ModuleList(_Up(*pair) for pair in zip(channels[:0:-1], channels[-2::-1], strict=True))
         self.head = nn.Conv2d(channels[0], 4 * out_channels, 3, padding=1)
+        self.shuffle = nn.PixelShuffle(2)
         self.channels, self.lone_prob = tuple(channels), lone_prob
         self.set_neighbours(neighbours)
 
@@ -113,7 +114,7 @@ class CompactUNet(nn.Module):
             features = up(features, skips.pop())
             if level == 0:
                 features = self._exchange(features, before, after, [3])
-        return functional.pixel_shuffle(self.head(features), 2)[:, :, :height, :width]
+        return self.shuffle(self.head(features))[:, :, :height, :width]
 
     def _exchange(self, features: Tensor, before: Tensor, after: Tensor, which: list[int]) -> Tensor:
         for index, exchange in enumerate(self.exchanges):  # TorchScript cannot index modules with a variable
