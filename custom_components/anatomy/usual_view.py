@@ -55,6 +55,12 @@ class UsualView:
         return cls._from_the_apex(septum, side * np.array([-septum[1], septum[0]]), source)
 
     @classmethod
+    def as_listed(cls, heart: Heart, directions: np.ndarray) -> Self:
+        """The same, given the (2, 3) directions in RAS towards the septum and the manifest's anterior wall."""
+        septum, anterior = directions @ _plane_axes(heart)
+        return cls._from_the_apex(septum, anterior, "the manifest")
+
+    @classmethod
     def of_axial(cls, heart: Heart, *, oriented: bool) -> Self:
         """See it from the feet, with the patient's right on the left, if the header is ``oriented`` at all."""
         if not oriented:

@@ -34,6 +34,7 @@ class Case:
         input: its description, if this run found it.
         has_image: False if the input is no longer to be found, and the scan holds only its geometry.
         bsa_m2: the body surface area, where height and weight are known.
+        anterior: the direction of the anterior wall in RAS, where the manifest gives it.
         prediction: what the network gave, if the mask has just been made.
         confidence: the network's for each frame, or None for a mask that it did not make.
         unsure: the slices over which the network hesitated; see :func:`unsure_slices`.
@@ -68,6 +69,7 @@ class Case:
     network_scar: np.ndarray | None = None
     reference: np.ndarray | None = None
     reference_scar: np.ndarray | None = None
+    anterior: np.ndarray | None = None
     values: Values = field(default_factory=dict)
     flags: list[Flag] = field(default_factory=list)
     _known: dict[tuple[Callable, tuple], Any] = field(default_factory=dict, init=False, repr=False)

@@ -23,6 +23,7 @@ from custom_components.measures.case import Case
 from custom_components.pipeline.analysis import Analysis
 from custom_components.pipeline.network_flags import still_unsure
 from custom_components.pipeline.scoring import read_reference, score
+from custom_components.pipeline.sides import listed_anterior
 from custom_components.pipeline.stored_analyses import StoredAnalyses
 
 _RIVALS = "Two corrections of this mask differ. The one that was saved later is used. Remove the one that is wrong."
@@ -54,6 +55,7 @@ def case_of(
         labels,
         View(record.view),
         bsa_m2=record.scan.get("bsa_m2"),
+        anterior=listed_anterior(details),
         confidence=record.confidence,
         unsure=record.unsure,
         chosen_phases=(ed, es),

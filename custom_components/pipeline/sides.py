@@ -4,6 +4,7 @@ import numpy as np
 
 from custom_components.common.grouping import group_by
 from custom_components.io.store.record import Values
+from custom_components.io.studies.description import Details
 from custom_components.measures.base import reasons
 from custom_components.measures.wall import directions_of, with_anterior
 from custom_components.reports.row import Row
@@ -16,15 +17,19 @@ _NO_SIDE = f"The manifest's column {COLUMN} is not used: its direction points to
 _SAME_COSINE = np.cos(np.radians(30))
 
 
+def listed_anterior(details: Details) -> np.ndarray | None:
+    """Take the letter at that edge of a viewer towards which the anterior wall lies, and give its direction in RAS."""
+    return _RAS_BY_LETTER.get(details.columns.get(COLUMN, "").strip().upper())
+
+
 def sides_from_manifest(rows: list[Row]) -> None:
-    """Take the letter at that edge of a viewer towards which the anterior wall lies. It overrules the image."""
+    """Let the manifest overrule the image, or note why it cannot."""
     for row in rows:
-        letter = row.record.details.columns.get(COLUMN, "").strip().upper()
-        if not letter or directions_of(row.values) is None:
+        if not row.record.details.columns.get(COLUMN, "").strip() or directions_of(row.values) is None:
             continue
-        if letter not in _RAS_BY_LETTER:
+        if (anterior := listed_anterior(row.record.details)) is None:
             row.notes.append(_NO_LETTER)
-        elif changed := with_anterior(row.values, _RAS_BY_LETTER[letter], "manifest"):
+        elif changed := with_anterior(row.values, anterior, "manifest"):
             _update(row, changed)
         else:
             row.notes.append(_NO_SIDE)

@@ -43,6 +43,12 @@ def assert_usual(image):
     assert below > above + 30
 
 
+def third_tile(file):
+    overlay = np.asarray(Image.open(file).convert("RGB")).astype(int)
+    width = overlay.shape[1] // 5
+    return overlay[: (len(overlay) - 13) // 2, 2 * width : 3 * width]
+
+
 def test_every_storage_order_is_shown_from_the_apex_with_the_rv_on_the_left(tmp_path, page):
     for number, order in enumerate(ORDERS):
         for folder, voxels in (("in", TINY.image()), ("masks", TINY.mask())):
@@ -55,9 +61,7 @@ def test_every_storage_order_is_shown_from_the_apex_with_the_rv_on_the_left(tmp_
         page.wait_for_selector(f"body:has(h1[title=o{number}]) #viewer[data-loaded]")
         assert_usual(pixels(page))
         assert page.locator("#panes .side").all_text_contents() == ["Sep", "Ant", "Lat", "Inf"]
-        overlay = np.asarray(Image.open(result.file(f"o{number}", "overlay.png")).convert("RGB")).astype(int)
-        width = overlay.shape[1] // 5
-        assert_usual(overlay[: (len(overlay) - 13) // 2, 2 * width : 3 * width])
+        assert_usual(third_tile(result.file(f"o{number}", "overlay.png")))
 
 
 @pytest.mark.parametrize("euler_deg", [(-116, 4, 40), (-130, 25, 10), (-100, -20, 65)])
@@ -85,7 +89,7 @@ def test_without_orientation_the_rv_is_on_the_left_and_the_rest_is_said_to_be_un
         assert list(view.sides) == ["Sep", "", "Lat", ""] and "unknown" in view.note
 
 
-def test_the_page_follows_the_manifests_anterior_side_as_the_bullseye_does(tmp_path, page):
+def test_the_page_and_the_overlay_follow_the_manifests_anterior_side_as_the_bullseye_does(tmp_path, page):
     for seed, letter in enumerate("AP"):
         save_nifti(tmp_path / "in" / f"{letter}.nii", TINY.image()[..., 0] + seed, np.diag([*TINY.spacing_mm, 1]))
     (tmp_path / "list.csv").write_text("case,anterior\nA,A\nP,P\n")
@@ -95,6 +99,7 @@ def test_the_page_follows_the_manifests_anterior_side_as_the_bullseye_does(tmp_p
         show(page, (result.folder / "report.html").as_uri(), f"{letter}&slice=2")
         assert page.locator("#panes .side").all_text_contents() == ["Sep", "Ant", "Lat", "Inf"]
         assert_usual(pixels(page)[::step])
+        assert_usual(third_tile(result.file(letter, "overlay.png"))[::step])
 
 
 def test_axial_slices_are_seen_from_the_feet():
