@@ -4,8 +4,10 @@ Torch's threads wait for one another after every operation. If one shares its co
 times slower than a single thread would.
 """
 
+import ctypes
 import multiprocessing
 import os
+import platform
 import signal
 import sys
 import threading
@@ -28,6 +30,7 @@ _SHORTEST_WATCH_S = 0.25
 # The processes' locks need shared memory, which some containers lack.
 _FORKS = sys.platform == "linux" and os.access("/dev/shm", os.W_OK)
 _FEWEST_ITEMS_TO_FORK, _MOST_PROCESSES, _BYTES_A_PROCESS = 16, 16, 2**30
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _LARGEST_KEPT_BLOCK_BYTES = -1, -3, 2**25
 _forked_job: Callable[[int], Any]
 
 
@@ -73,6 +76,7 @@ def on_free_cores(workers: int = 1) -> Iterator[Callable[[], None]]:
 
 def run_on_free_cores(engine: Engine) -> None:
     """Run a trainer, whose hours may see other work come and go."""
+    keep_freed_memory(_BYTES_A_PROCESS)
     with on_free_cores() as follow, engine.add_event_handler(Events.ITERATION_STARTED, follow):
         engine.run()
 
@@ -124,13 +128,14 @@ def on_all_cores(function: Callable, items: Sequence[Any], workers: int | None, 
         pool.shutdown(cancel_futures=True)
 
 
-def keep_freed_memory() -> None:
-    """Stop the C library from handing a network's features back to the system after each layer.
+def keep_freed_memory(spare_bytes: int = 2**26) -> None:
+    """Stop glibc from handing a network's features back to the system after each layer, as far as ``spare_bytes``.
 
-    Getting those pages again takes a fifth of a run. Once glibc has freed a block of up to 32 MB, it keeps twice as
-    much at hand: see M_MMAP_THRESHOLD in mallopt(3).
+    Getting those pages again takes up to a fifth of a run. See mallopt(3).
     """
-    torch.empty(31 * 2**20, dtype=torch.uint8)
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in ((_M_MMAP_THRESHOLD, _LARGEST_KEPT_BLOCK_BYTES), (_M_TRIM_THRESHOLD, spare_bytes)):
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def shared_lock() -> AbstractContextManager:

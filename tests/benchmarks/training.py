@@ -11,6 +11,8 @@ from ignite.engine import Events
 from monai.bundle import ConfigParser
 from monai.utils import set_determinism
 
+from custom_components import run_on_free_cores
+
 WARM_STEPS = 10
 
 
@@ -32,7 +34,7 @@ def main(data, *files, steps=60, **settings):
             Events.ITERATION_COMPLETED(once=[WARM_STEPS, WARM_STEPS + steps]), lambda: times.append(now())
         )
         trainer.add_event_handler(Events.ITERATION_COMPLETED(once=WARM_STEPS + steps), trainer.terminate)
-        trainer.run()
+        run_on_free_cores(trainer)
     step_s, start = (times[1] - times[0]) / steps, now()
     slices = sum(len(batch["image"]) for batch in islice(chain.from_iterable(repeat(trainer.data_loader)), steps))
     share = (now() - start) / steps / step_s
