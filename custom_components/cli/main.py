@@ -95,8 +95,14 @@ def main() -> None:
     # Torch and MONAI make very many objects that live to the end. Looking for garbage among them, while they are
     # imported and again at the exit, slows every command.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_the_last_collection)
     run(sys.argv[1:] or ["--help"])
+
+
+def _skip_the_last_collection() -> None:
+    """Triton, which torch's optimisers import, prints a page about leaks unless its objects are collected."""
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 def run(words: Sequence[str]) -> None:
