@@ -31,6 +31,7 @@ from custom_components.training.checkpoints import TrainingFinishedError
 logger = logging.getLogger(__name__)
 # Times the root of the number of patients: each further one shows less that is new.
 _STEPS = 125
+_SUITED = {"learning_rate": 0.001, "val_interval": "@epochs"}
 _OF_A_CASE = ("case", "split", "label_coding", "labelled", "frames", "weight", "cut_stacks")
 # A stopped run may go on with other values of these. The data and the weights are compared by their content.
 _MAY_CHANGE = (
@@ -138,7 +139,7 @@ class Finetuner:
     def _train(self, training: list[Item], held_out: list[Item]) -> dict[str, Any]:
         """The last weights are taken, since choosing among epochs would flatter the held-out patients' scores."""
         steps = round(_STEPS * math.sqrt(count_patients(training)))
-        suited = {"epochs": f"$-(-{steps} // len(@train#dataloader))", "val_interval": "@epochs"}
+        suited = {"epochs": f"$-(-{steps} // len(@train#dataloader))", **_SUITED}
         given = {key for key, _ in self._changes()}
         # MONAI reads no expression inside a tuple, and a case may have any name.
         data = {"cases": (*training, *held_out), "validate#dataset#data": tuple(held_out or training[:1])}
