@@ -31,7 +31,7 @@ RUNS = {
     "cycle_focus": SHORT | {"in_plane": False},
     "cycle_focus_in_plane": SHORT,
     "with_pose": {"epochs": SHORT["epochs"]},
-    "default": {"precision": "bfloat16"},
+    "default": {},
 }
 # Each row's training run, and its settings at inference.
 ROWS = {

@@ -6,7 +6,7 @@ from custom_components import load_weights
 from tests.support.files import STILL, enhanced, save_acdc, save_nifti, save_pairs
 from tests.support.running import AXIAL, ROOT, SAX, SCAR, configs
 
-STAGES = ("sax_1", "sax_2", "sax_3", *(f"bayeseg_{stage}" for stage in range(1, 6)), "scar", "task_network")
+STAGES = ("scar", *(f"{name}_{n + 1}" for name, count in (("sax", 3), ("bayeseg", 5), ("task", 3)) for n in range(count)))
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def make(bundle, folder):
     parser.read_config(ROOT / "bundles" / "recipes.json")
     quick = {"epochs": 1, "batch_size": 50, "crop_size": 32, "spacing_mm": 5.0}
     parser.update({f"{stage}#settings": quick for stage in STAGES})
-    parser.update({"localiser#settings": {"epochs": 1, "repeats": 1, "batch_size": 2, "precision": "float32"}})
+    parser.update({"localiser#settings": {"epochs": 1, "repeats": 1, "batch_size": 2}})
     parser.update({"dataset_dir": str(folder / "data"), "output_dir": str(folder)})
     return parser.get_parsed_content(bundle)
 
