@@ -14,9 +14,8 @@ from torch.nn import functional
 from custom_components.anatomy.labels import LabelSet
 from custom_components.common.errors import InputError
 from custom_components.geometry.rigid import affine_from, rotation_onto
-from custom_components.geometry.sampling import class_shares
 from custom_components.geometry.volume import Grid, Volume
-from custom_components.inferers.confidence import expected_dice, expected_overlap, likeliest_class
+from custom_components.inferers.confidence import confidence_in, likeliest_class
 from custom_components.inferers.pose import PoseEstimate, find_pose
 from custom_components.inferers.precision import choose_dtype
 from custom_components.inferers.prediction import CaseInferer, Frames, Prediction, check_field_of_view
@@ -139,7 +138,7 @@ class ResliceInferer(CaseInferer):
         grid = Grid.centred([side * network.block for side in self.grid_shape], network.spacing_mm, middle)
         probabilities = Volume(network(stack.on(grid)[None])[0, 1:], grid).on(native).cpu()
         labels[:] = self._labels(probabilities)
-        return _confidence(probabilities, labels)
+        return confidence_in(probabilities, labels)
 
     def _segment(self, stack: Volume, plan: _Plan, reslicer: Reslicer, labels: Tensor) -> tuple[_Plan, float]:
         """Fill one frame's ``labels``, and give the plan as it has grown and the expected Dice."""
@@ -157,7 +156,7 @@ class ResliceInferer(CaseInferer):
             inside = (start <= needed[0]).all() and (needed[1] <= stop).all()
             if inside and all(view.grid.holds(reached_mm, _GUARD_MM) for view in views):
                 labels[*map(slice, start, stop, strict=True)] = own
-                return plan, _confidence(probabilities[:, ::2, ::2], own[::2, ::2])
+                return plan, confidence_in(probabilities[:, ::2, ::2], own[::2, ::2])
             plan = self._plan(found._replace(points_mm=torch.cat([found.points_mm, reached_mm])), reslicer, native)
 
     def _axes(self, long_axis: Tensor) -> list[Tensor]:
@@ -171,7 +170,3 @@ class ResliceInferer(CaseInferer):
         needed = torch.tensor([*self.thresholds, *[0.5] * len(probabilities)])[: len(probabilities)]
         evidence = probabilities / needed[:, None, None, None]
         return ((evidence.max(0).indices + 1) * (evidence.sum(0) > 1)).byte()
-
-
-def _confidence(probabilities: Tensor, labels: Tensor) -> float:
-    return expected_dice(expected_overlap(probabilities, class_shares(labels, range(1, len(probabilities) + 1))))

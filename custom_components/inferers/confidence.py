@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from custom_components.geometry.sampling import class_shares
+
 
 def most_probable(logits: Tensor) -> Tensor:
     """Give ``logits.argmax(1)`` as uint8. Plane by plane is many times faster on a CPU."""
@@ -45,3 +47,8 @@ def expected_dice(overlap: Tensor) -> float:
     """
     shared, total = overlap
     return float((2 * shared / total.clamp(min=1e-6)).mean())
+
+
+def confidence_in(foreground: Tensor, labels: Tensor) -> float:
+    """Give the expected Dice of labels, by (classes - 1, ...) probabilities."""
+    return expected_dice(expected_overlap(foreground, class_shares(labels, range(1, len(foreground) + 1))))

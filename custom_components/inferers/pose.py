@@ -13,7 +13,7 @@ from torch.nn import functional
 from custom_components.anatomy.labels import LabelSet
 from custom_components.geometry.rigid import USUAL_LONG_AXIS, affine_from, plane_angle_deg
 from custom_components.geometry.volume import Grid, Volume
-from custom_components.inferers.confidence import likeliest_class
+from custom_components.inferers.confidence import confidence_in, likeliest_class
 from custom_components.inferers.reslicing import Reslicer
 from custom_components.networks.ax2sax import Ax2Sax
 
@@ -25,6 +25,7 @@ _SCOUT_SLICE_MM = 8.0
 _FEWEST_RINGS = 4
 _AGREEMENT_DEG = 25.0
 _BASE_TRUST = 0.3
+_USUAL_AXIS = functional.normalize(torch.tensor(USUAL_LONG_AXIS), dim=0)
 # Both ventricles and the wall.
 _ADULT_ML = 280.0
 _SMALLEST_SCALE = 0.6
@@ -54,6 +55,15 @@ class _Guess(NamedTuple):
     votes: float
 
 
+class _Sighting(NamedTuple):
+    """The labels of what most looks like a heart in one reslice, how much it does, and their expected Dice."""
+
+    guess: _Guess
+    seen: Volume
+    likeness: float
+    confidence: float
+
+
 def find_pose(
     stack: Volume,
     reslicer: Reslicer,
@@ -68,19 +78,19 @@ def find_pose(
         grid_shape: what the localiser sees.
         looks: how often it looks, each time centred where it last pointed. With more than one, it also starts from
             several places, so that it finds a heart far from the stack's centre.
-        fit_weight: the line's share in the final axis; the two err independently. With 0 it is not fitted.
+        fit_weight: the line's share in the final axis; the two err independently. With 0, the localiser's axis
+            is taken as it is.
         long_axis: use this, and the localiser only for the place.
     """
     guesses = _localise(stack.coarsened(reslicer.network.grid_mm), reslicer.network, grid_shape, looks)
     if long_axis is not None:
         guesses, fit_weight = [guess._replace(long_axis=long_axis) for guess in guesses], 0
     scouted = []
-    for guess in guesses:
-        seen = _scout(stack, guess, reslicer)
+    for start in guesses:
+        guess, seen, likeness, _ = (_scout_with_rival if fit_weight else _scout)(stack, start, reslicer)
         fitted = fit_long_axis(seen, reslicer.labels)
         confirmed = fitted is not None and plane_angle_deg(fitted, guess.long_axis) <= _AGREEMENT_DEG
-        trust = (_BASE_TRUST + guess.votes) * float(reslicer.heart_likeness(seen.voxels).sum())
-        scouted.append((trust, guess, seen, fitted if confirmed else None))
+        scouted.append(((_BASE_TRUST + guess.votes) * likeness, guess, seen, fitted if confirmed else None))
         if confirmed and guess.votes > 0.5:
             break
     _, guess, seen, fitted = max(scouted, key=itemgetter(0))
@@ -125,12 +135,34 @@ def _localise(coarse: Volume, network: Ax2Sax, shape: Sequence[int], looks: int)
         axis = functional.normalize(axes[group].mean(0), dim=0)
         guesses.append(_Guess(centres_mm[group].mean(0), axis, float(group.float().mean())))
         near[group], near[:, group] = False, False
-    usual = functional.normalize(torch.tensor(USUAL_LONG_AXIS), dim=0)
-    return [*guesses, _Guess(coarse.grid.centre_mm, usual, 0)] if looks > 1 else guesses
+    return [*guesses, _Guess(coarse.grid.centre_mm, _USUAL_AXIS, 0)] if looks > 1 else guesses
 
 
-def _scout(stack: Volume, guess: _Guess, reslicer: Reslicer) -> Volume:
-    """Give the labels of what most looks like a heart in one reslice."""
+def _scout(stack: Volume, guess: _Guess, reslicer: Reslicer) -> _Sighting:
     found = reslicer.segment(stack, reslicer.lay(guess.centre_mm, guess.long_axis, _SCOUT_MM, _SCOUT_SLICE_MM))
-    labels = likeliest_class(found.voxels).cpu()
-    return Volume(reslicer.main_part(labels)[None], found.grid)
+    probabilities = found.voxels.cpu()
+    labels = reslicer.main_part(likeliest_class(probabilities))
+    likeness = float(reslicer.heart_likeness(labels).sum())
+    return _Sighting(guess, Volume(labels[None], found.grid), likeness, confidence_in(probabilities, labels))
+
+
+def _scout_with_rival(stack: Volume, guess: _Guess, reslicer: Reslicer) -> _Sighting:
+    """An unusual axis gives way to the usual one, if the network is surer of that, and the LV rounder in it.
+
+    The localiser can be 50 degrees off while the LV's centres still lie in line with its axis.
+    """
+    own = _scout(stack, guess, reslicer)
+    if plane_angle_deg(guess.long_axis, _USUAL_AXIS) <= _AGREEMENT_DEG:
+        return own
+    rival = _scout(stack, guess._replace(long_axis=_USUAL_AXIS), reslicer)
+    own_roundness, roundness = (_roundness(one.seen, reslicer.labels) for one in (own, rival))
+    return rival if rival.confidence > own.confidence and roundness > own_roundness else own
+
+
+def _roundness(seen: Volume, classes: LabelSet) -> float:
+    """Give the mean ratio of the shorter to the longer diameter of the LV with its wall, in its larger slices."""
+    left = np.isin(seen.voxels[0].numpy(), (classes.lv, classes.myo))
+    areas = left.sum((0, 1))
+    larger = np.flatnonzero(areas > max(areas.max() / 2, 1))
+    variances = [np.linalg.eigvalsh(np.cov(left[..., z].nonzero())).clip(0) for z in larger]
+    return float(np.mean([np.sqrt(least / most) for least, most in variances] or 0))

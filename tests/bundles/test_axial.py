@@ -8,10 +8,12 @@ import torch
 from monai.bundle import create_workflow
 from monai.networks.nets import UNet
 from nibabel.orientations import apply_orientation
+from scipy.spatial.transform import Rotation
 
 from custom_components import PaperUNet, bundle_path
 from custom_components.api.images import as_scan
 from custom_components.geometry.grids import reorient
+from custom_components.inferers import pose
 from custom_components.transforms import postprocess
 from tests.bundles.test_recipes import overlay
 from tests.bundles.test_training import logged
@@ -47,6 +49,19 @@ def test_the_mask_is_on_the_axial_grid_and_the_reslice_runs_from_base_to_apex(ti
     blood = np.argwhere(AXIAL_STILL.mask()[..., 0] == 3)
     on_sax = nib.affines.apply_affine(np.linalg.inv(sax.affine) @ AFFINE, blood).round().astype(int)
     assert np.median(sax.get_fdata()[*on_sax.T]) == pytest.approx(760, rel=0.1)
+
+
+@pytest.mark.parametrize(("heart_deg", "guess_deg"), [(0, 55), (45, 45)], ids=["wrong", "right"])
+def test_an_unusual_axis_is_kept_only_if_the_heart_lies_so(tmp_path, monkeypatch, heart_deg, guess_deg):
+    def turned(deg):
+        return Rotation.from_rotvec(deg * STILL.world_from_voxel[:3, 0] / STILL.spacing_mm[0], degrees=True)
+
+    lie = turned(heart_deg) * Rotation.from_euler("xyz", STILL.euler_deg, degrees=True)
+    heart = replace(AXIAL_STILL, heart_euler_deg=tuple(lie.as_euler("xyz", degrees=True)))
+    axis = torch.tensor(turned(guess_deg).apply(-APEXWARD)).float()
+    monkeypatch.setattr(pose, "_localise", lambda coarse, *_: [pose._Guess(coarse.grid.centre_mm, axis, 1)])
+    found = nib.load(segment(tmp_path, heart.image()).file(suffix="sax.nii.gz")).affine[:3, 2] / 8
+    assert found @ turned(heart_deg).apply(APEXWARD) > np.cos(np.radians(12))
 
 
 def test_axis_order_and_flips_change_nothing(tmp_path, tidy):
