@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 from ignite.engine import Engine
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from custom_components.common import cores
 
@@ -64,3 +65,13 @@ def test_workers_share_the_cores_that_are_free(machine):
     with cores.side_by_side(2) as mapper:
         assert list(mapper(lambda _: torch.get_num_threads(), range(3))) == [1, 1, 1]
     assert torch.get_num_threads() == 4
+
+
+@pytest.mark.parametrize("count", [2, 20], ids=["threads", "processes"])
+def test_numpy_has_one_thread_while_cases_run_and_gets_its_own_back(count):
+    def threads(_=None):
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        assert list(cores.on_all_cores(threads, range(count), 2, may_fork=True)) == [{1}] * count
+        assert threads() == {2}

@@ -23,6 +23,7 @@ import joblib
 import psutil
 import torch
 from ignite.engine import Engine, Events
+from threadpoolctl import threadpool_limits
 
 _LARGE_FRAME_VOXELS = 2**22
 _SHORTEST_WATCH_S = 0.25
@@ -116,16 +117,13 @@ def on_all_cores(function: Callable, items: Sequence[Any], workers: int | None, 
     fitting = min(psutil.virtual_memory().available // _BYTES_A_PROCESS, _MOST_PROCESSES)
     processes = min(workers or fitting, torch.get_num_threads(), _cores.allowed)
     may_fork = may_fork and _FORKS and not multiprocessing.current_process().daemon
-    if not (may_fork and processes > 1 and len(items) >= _FEWEST_ITEMS_TO_FORK):
-        with side_by_side(min(workers or 2, len(items))) as mapper:
-            yield from mapper(function, items)
-        return
-    context = multiprocessing.get_context("fork")
-    pool = ProcessPoolExecutor(processes, context, _start_process, (lambda index: function(items[index]),))
-    try:
-        yield from _map_in_order(pool, 2 * processes, _run_forked, range(len(items)))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    # After each of NumPy's matrix products, its idle threads would spin on the other workers' cores.
+    with threadpool_limits(1, "blas"):
+        if may_fork and processes > 1 and len(items) >= _FEWEST_ITEMS_TO_FORK:
+            yield from _in_processes(function, items, processes)
+        else:
+            with side_by_side(min(workers or 2, len(items))) as mapper:
+                yield from mapper(function, items)
 
 
 def keep_freed_memory(spare_bytes: int = 2**26) -> None:
@@ -141,6 +139,15 @@ def keep_freed_memory(spare_bytes: int = 2**26) -> None:
 def shared_lock() -> AbstractContextManager:
     """Give a lock that holds among the workers of :func:`on_all_cores`."""
     return multiprocessing.get_context("fork").Lock() if _FORKS else threading.Lock()
+
+
+def _in_processes(function: Callable, items: Sequence[Any], processes: int) -> Iterator[Any]:
+    context = multiprocessing.get_context("fork")
+    pool = ProcessPoolExecutor(processes, context, _start_process, (lambda index: function(items[index]),))
+    try:
+        yield from _map_in_order(pool, 2 * processes, _run_forked, range(len(items)))
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _start_process(job: Callable[[int], Any]) -> None:
