@@ -6,7 +6,10 @@ from custom_components import load_weights
 from tests.support.files import STILL, enhanced, save_acdc, save_nifti, save_pairs
 from tests.support.running import AXIAL, ROOT, SAX, SCAR, configs
 
-STAGES = ("scar", *(f"{name}_{n + 1}" for name, count in (("sax", 3), ("bayeseg", 5), ("task", 3)) for n in range(count)))
+STAGES = (
+    "scar",
+    *(f"{name}_{n + 1}" for name, count in (("sax", 3), ("bayeseg", 5), ("task", 3)) for n in range(count)),
+)
 
 
 @pytest.fixture(scope="module")
