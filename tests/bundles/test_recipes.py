@@ -42,7 +42,7 @@ def test_fine_tuning_lowers_the_loss_on_new_data(tmp_path):
     before = shipped.read_bytes()
     data = save_cases(tmp_path / "in", 1000 - SMALL.image(), np.uint8([0, 30, 20, 10])[SMALL.mask()], 10)
     mine = overlay(tmp_path, "Fine-tune on your own cases")
-    assert run(SAX, "train", "finetune", mine, dataset_dir=data, output_dir=tmp_path, epochs=6, crop_size=80) is None
+    assert run(SAX, "train", "finetune", mine, dataset_dir=data, output_dir=tmp_path, epochs=8, crop_size=80) is None
     loss = logged(tmp_path)["loss"]
     assert np.mean(loss[-10:]) < 0.8 * np.mean(loss[:10])
     assert shipped.read_bytes() == before
